@@ -42,6 +42,7 @@ class Velocity(NamedTuple):
     wz: float
 
 
+ORIGIN = Pose(0.0, 0.0, 0.0)
 STILL = Velocity(0.0, 0.0, 0.0)
 
 

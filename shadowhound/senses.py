@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from shadowhound.geometry import Point, Pose, wrap
+from shadowhound.geometry import ORIGIN, Point, Pose, wrap
 
 
 class Odometry(Struct, frozen=True):
@@ -39,6 +39,23 @@ class Scan(Struct, frozen=True):
     angle_step: float
     range_min: float = 0.0
     range_max: float = float("inf")  # the Go2's driver does not say how far it sees
+
+    @property
+    def bearings(self) -> NDArray[np.float64]:
+        """Of each ray, from straight ahead."""
+        return self.angle_min + self.angle_step * np.arange(len(self.ranges), dtype=np.float64)
+
+    @property
+    def hit(self) -> NDArray[np.bool_]:
+        """Which rays measured something: those with a range that the lidar can give."""
+        ranges = self.ranges
+        return np.isfinite(ranges) & (ranges > 0) & (ranges >= self.range_min) & (ranges <= self.range_max)
+
+    def points(self, taken_at: Pose = ORIGIN) -> NDArray[np.float64]:
+        """An (x, y) row for each hit: in the body's frame, or in the frame of the pose that is given."""
+        hit = self.hit
+        ranges, angles = self.ranges[hit], taken_at.yaw + self.bearings[hit]
+        return np.column_stack([taken_at.x + ranges * np.cos(angles), taken_at.y + ranges * np.sin(angles)])
 
 
 class Detection(Struct, frozen=True):

@@ -71,9 +71,8 @@ class Coverage:
 
     def add(self, scan: Scan, pose: Pose) -> None:
         """Note what is floor and what is in the way."""
-        bearings = scan.angle_min + scan.angle_step * np.arange(len(scan.ranges))
-        directions = np.stack([np.cos(bearings + pose.yaw), np.sin(bearings + pose.yaw)])
-        hit = np.isfinite(scan.ranges) & (scan.ranges > 0)
+        headings, hit = pose.yaw + scan.bearings, scan.hit
+        directions = np.stack([np.cos(headings), np.sin(headings)])
         returns = np.where(hit, scan.ranges, np.inf)
         # A few empty rays were dropped; they did not pass through the wall that their neighbours hit.
         beside = np.min([np.roll(returns, shift) for shift in (-2, -1, 1, 2)], axis=0)

@@ -76,10 +76,9 @@ def _scan_from_camera(frame: Frame, bearing: float) -> tuple[Floats, Floats]:
     scan, pose, camera = frame.scan, frame.scan_pose, camera_pose(frame)
     if scan is None or pose is None:
         return np.empty(0), np.empty(0)
-    (index,) = np.nonzero(np.isfinite(scan.ranges) & (scan.ranges > scan.range_min))
-    returns = scan.ranges[index] * np.exp(1j * (pose.yaw + scan.angle_min + index * scan.angle_step))
-    seen = (returns + complex(pose.x - camera.x, pose.y - camera.y)) * np.exp(-1j * (camera.yaw + bearing))
-    return np.angle(seen), np.abs(seen)
+    sightline = Pose(camera.x, camera.y, camera.yaw + bearing)
+    ahead, left = scan.points(Pose(*sightline.relative(pose.position), pose.yaw - sightline.yaw)).T
+    return np.arctan2(left, ahead), np.hypot(ahead, left)
 
 
 def _lidar_hit(

@@ -96,10 +96,8 @@ class _Search:
 def _is_occupied(world: World, spot: Point) -> bool:
     if not (world.scan and world.scan_pose):
         return True
-    scan, (forward, left) = world.scan, world.scan_pose.relative(spot)
-    hit = np.flatnonzero(np.isfinite(scan.ranges))
-    points = scan.ranges[hit] * np.exp(1j * (scan.angle_min + scan.angle_step * hit))
-    return bool((abs(points - complex(forward, left)) < PERSON_M).any())
+    distances = np.linalg.norm(world.scan.points(world.scan_pose) - spot, axis=1)
+    return bool((distances < PERSON_M).any())
 
 
 def _next_order(pose: Pose, leader: Point) -> orders.Order | None:

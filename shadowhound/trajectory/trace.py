@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadowhound.geometry import Point, wrap
+from shadowhound.messages import scan_from
 from shadowhound.trajectory.reader import Logged
 from shadowhound.trajectory.story import describe_call
 from shadowhound.v1.common_pb2 import SkillResult
@@ -147,11 +148,10 @@ def _note_sighting(objects: list[Thing], label: str, position: Point) -> None:
 
 def _sweep(step: NavigationStep) -> tuple[Array, Array]:
     """The outline of the floor that a scan crossed, and the points that it hit."""
-    scan, pose = step.scan, step.scan_pose if step.HasField("scan_pose") else step.pose
-    ranges = np.array(scan.ranges, np.float64)
+    scan, pose = scan_from(step.scan), step.scan_pose if step.HasField("scan_pose") else step.pose
+    ranges = scan.ranges
     reach = scan.range_max if 0 < scan.range_max < WORLD_M else UNKNOWN_RANGE_M
-    hit = np.isfinite(ranges) & (ranges > 0) & (ranges < WORLD_M)
-    angles = pose.yaw + scan.angle_min + scan.angle_step * np.arange(len(ranges))
+    hit, angles = scan.hit & (ranges < WORLD_M), pose.yaw + scan.bearings
     lengths = np.where(hit, ranges, np.where(ranges > 0, reach, 0))
     ends = np.column_stack([pose.x + lengths * np.cos(angles), pose.y + lengths * np.sin(angles)])
     all_round = abs(scan.angle_step) * (len(ranges) + 1) >= math.tau

@@ -7,6 +7,7 @@ from shadowhound.geometry import Point, Pose, Velocity
 from shadowhound.navigation.obstacle_map import CAPACITY, ObstacleMap, Sight
 from shadowhound.navigation.sweep import Sweep
 from shadowhound.pilot.orders import GoTo, Move
+from shadowhound.senses import Scan
 from shadowhound.simulation.conditions import STOCK
 from shadowhound.simulation.scene import Disc, Person
 from tests.pilot.rig import Rig, room
@@ -17,6 +18,13 @@ HERE = Pose(0.0, 0.0, 0.0)
 
 def sweep(distance):
     return Sweep(0.0, np.full(360, distance), -math.pi, math.tau / 360, 0.0)
+
+
+def test_a_scan_gives_a_point_only_for_each_ray_that_measured_something():
+    ranges = np.array([1, math.inf, 2, math.nan, 0, 0.05, 11, -math.inf], np.float32)
+    scan = Scan(0.0, ranges, 0.0, math.tau / 8, range_min=0.1, range_max=10)
+    np.testing.assert_allclose(scan.points(), [(1, 0), (0, 2)], atol=1e-9)
+    np.testing.assert_allclose(scan.points(Pose(5, 5, math.pi / 2)), [(5, 6), (3, 5)], atol=1e-9)
 
 
 def test_the_gait_is_learnt_from_a_few_seconds_of_walking():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowhound.messages import NS_PER_S
+from shadowhound.messages import NS_PER_S, pose_from, scan_from
 from shadowhound.simulation import go2
 from shadowhound.simulation.scene import Disc, Scene
 from shadowhound.v1.common_pb2 import SkillResult
@@ -76,7 +76,7 @@ def legs_of(records: Sequence[Record]) -> Iterator[Leg]:
 
 
 def came_near(step: NavigationStep) -> bool:
-    return step.HasField("scan") and bool((_beyond_footprint(_hits(step)) < NEAR_MISS_M).any())
+    return bool((_beyond_footprint(scan_from(step.scan).points()) < NEAR_MISS_M).any())
 
 
 def rebuild(leg: Leg, name: str) -> Scene | None:
@@ -85,7 +85,7 @@ def rebuild(leg: Leg, name: str) -> Scene | None:
     scanned = scanned[:: len(scanned) // MOST_SCANS + 1]
     if not scanned:
         return None
-    points = np.concatenate([_hits(step) @ _turn(step).T + _place(step) for step in scanned])
+    points = np.concatenate([scan_from(step.scan).points(pose_from(step.scan_pose)) for step in scanned])
     _, cell, hits = np.unique(np.floor(points / CELL_M), axis=0, return_inverse=True, return_counts=True)
     centres = np.stack([np.bincount(cell.ravel(), points[:, axis]) / hits for axis in (0, 1)], axis=1)
     solid = (hits >= min(2, len(scanned))) & (hits > sum(_sees_through(step, centres) for step in scanned))
@@ -110,14 +110,6 @@ def same_place(one: Scene, other: Scene) -> bool:
 
 def _goal(step: NavigationStep) -> tuple[float, float]:
     return step.decision.goal_xy.x, step.decision.goal_xy.y
-
-
-def _hits(step: NavigationStep) -> Floats:
-    """In the body's frame."""
-    ranges = np.array(step.scan.ranges)
-    angles = step.scan.angle_min + step.scan.angle_step * np.arange(len(ranges))
-    real = np.isfinite(ranges) & (ranges > step.scan.range_min)
-    return np.stack([ranges[real] * np.cos(angles[real]), ranges[real] * np.sin(angles[real])], axis=1)
 
 
 def _beyond_footprint(points: Floats) -> Floats:
