@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import mmap
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,8 @@ from shadowhound.errors import UserError
 
 UNFINISHED = ".tmp"
 RESERVE_BYTES = 64 << 20
+BLOCK = 4096
+_HUGE_PAGE = 2 << 20
 
 
 class Files:
@@ -19,7 +22,7 @@ class Files:
         return os.open(path, os.O_RDWR | os.O_CREAT, 0o640)
 
     def bypass_cache(self, descriptor: int) -> None:
-        """Where the filesystem allows it. Writes must then be of whole blocks, from page-aligned memory."""
+        """Where the filesystem allows it. Writes must then be of whole blocks, from `aligned_zeros`."""
         with contextlib.suppress(OSError, AttributeError):
             fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT)
 
@@ -84,6 +87,18 @@ class Files:
 
 DISK = Files()
 _sync_data = getattr(os, "fdatasync", os.fsync)  # macOS has no fdatasync
+
+
+def whole_blocks(size: int) -> int:
+    return -(-size // BLOCK) * BLOCK
+
+
+def aligned_zeros(size: int) -> memoryview:
+    """Memory to write from. A disk takes one huge page in half the time of the same bytes in small ones."""
+    memory = mmap.mmap(-1, -(-size // _HUGE_PAGE) * _HUGE_PAGE, mmap.MAP_PRIVATE)
+    with contextlib.suppress(OSError, AttributeError):  # not every kernel has them
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memoryview(memory)[: whole_blocks(size)]
 
 
 def read_uncached(path: Path) -> bytes:

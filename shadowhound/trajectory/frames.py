@@ -3,7 +3,8 @@
 import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32  # the same sums as zlib, four times as fast
 
 VERSION = 1
 MAGIC = b"SHWAL\r\n\x1a"

@@ -4,9 +4,9 @@ import os
 import re
 from datetime import datetime, timezone
 from pathlib import Path
-from zlib import crc32
 
 import msgspec
+from zlib_ng.zlib_ng import crc32
 
 from shadowhound.trajectory.files import Files
 from shadowhound.trajectory.frames import VERSION

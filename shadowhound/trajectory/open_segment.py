@@ -6,29 +6,19 @@ metadata to write, and whole blocks go straight to the disk without passing thro
 
 import contextlib
 import hashlib
-import mmap
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from shadowhound.trajectory import frames
 from shadowhound.trajectory.entries import Entry, Session
-from shadowhound.trajectory.files import Files
+from shadowhound.trajectory.files import BLOCK, Files, aligned_zeros, whole_blocks
 from shadowhound.trajectory.index import Indexer, Opening
 from shadowhound.trajectory.manifest import Summary
 from shadowhound.trajectory.segments import Segment
 
-BLOCK = 4096
 INDEX_BYTES = 64 << 10  # indexing costs far less for many records at once
 GROWTH_BYTES = 1 << 20  # at most; a young segment doubles, so that a small log stays small
-
-
-def _whole_blocks(size: int) -> int:
-    return -(-size // BLOCK) * BLOCK
-
-
-def _aligned_zeros(size: int) -> memoryview:
-    return memoryview(mmap.mmap(-1, _whole_blocks(size), mmap.MAP_PRIVATE))
 
 
 class OpenSegment:
@@ -42,22 +32,22 @@ class OpenSegment:
         self.name, self.id, self.opened = path.name, opening.id, time.monotonic()
         self.end = self._allocated = len(head)  # everything before `end` is on the disk
         self._tail = head[self.end - self.end % BLOCK :]  # its last, partly filled block
-        self._buffer = _aligned_zeros(BLOCK)
-        self._zeros = _aligned_zeros(min(GROWTH_BYTES, full_size // 4))
+        self._buffer = aligned_zeros(GROWTH_BYTES)
+        self._zeros = aligned_zeros(GROWTH_BYTES)[: whole_blocks(full_size // 4)]
         self._indexer, self._indexed_to = Indexer(clocks), self.end
         self._unindexed: list[Entry] = []
         self._checksum = hashlib.sha256(head)
         self._marked = True
         self._dirty = False  # a failed write may have left something after `end`
 
-    def commit(self, entries: Sequence[Entry]) -> None:
+    def commit(self, entries: Sequence[Entry], sessions: Set[Session]) -> None:
+        """`sessions` has at least those that the entries belong to."""
         data = frames.encode(frames.RECORD, [entry.data for entry in entries], self.end)
         self._store(data)
         self._marked = False
         self._unindexed += entries
         # A new session is indexed at once, since its clock may have to be guessed from the time now.
-        sessions = self._indexer.sessions
-        if self.end - self._indexed_to >= INDEX_BYTES or not all(e.session in sessions for e in entries):
+        if self.end - self._indexed_to >= INDEX_BYTES or not sessions <= self._indexer.sessions.keys():
             self._catch_up_index()
 
     def mark_synced(self) -> None:
@@ -97,9 +87,9 @@ class OpenSegment:
         try:
             self._write(data)
             if grow:
-                zeros = self._zeros[: _whole_blocks(end)]
-                self._files.write(self._descriptor, _whole_blocks(end), zeros)
-                self._allocated = _whole_blocks(end) + len(zeros)
+                zeros = self._zeros[: whole_blocks(end)]
+                self._files.write(self._descriptor, whole_blocks(end), zeros)
+                self._allocated = whole_blocks(end) + len(zeros)
             if last:
                 self._files.truncate(self._descriptor, end)
             self._files.sync(self._descriptor)
@@ -116,9 +106,9 @@ class OpenSegment:
 
     def _write(self, data: bytes) -> None:
         start, used = len(self._tail), len(self._tail) + len(data)
-        size = _whole_blocks(used)
+        size = whole_blocks(used)
         if size > len(self._buffer):
-            self._buffer = _aligned_zeros(2 * size)
+            self._buffer = aligned_zeros(2 * size)
         buffer = self._buffer
         buffer[:start], buffer[start:used], buffer[used:size] = self._tail, data, self._zeros[: size - used]
         self._files.write(self._descriptor, self.end - start, buffer[:size])

@@ -68,7 +68,7 @@ class LogWriter:
         if self.unsealed_bytes >= self._segment_bytes:
             self.seal()
         self._open = self._open or self._begin_segment()
-        self._open.commit(fresh)
+        self._open.commit(fresh, reached.keys())
         self._reached.update(reached)
         return fresh
 

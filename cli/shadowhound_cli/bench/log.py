@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import math
-import mmap
 import os
 import shutil
 import sqlite3
@@ -23,8 +22,7 @@ from shadowhound.rpc.channels import open_channel
 from shadowhound.settings import Settings, load_settings
 from shadowhound.trajectory import Log
 from shadowhound.trajectory.entries import Entry
-from shadowhound.trajectory.files import DISK
-from shadowhound.trajectory.open_segment import BLOCK
+from shadowhound.trajectory.files import BLOCK, DISK, aligned_zeros, whole_blocks
 from shadowhound.trajectory.writer import LogWriter
 from shadowhound.v1 import logger_pb2, logger_pb2_grpc
 from shadowhound.v1.common_pb2 import DOMAIN_SYNTHETIC
@@ -163,18 +161,18 @@ def _bare_file(path: Path, size: int, commits: int) -> Iterator[Commit]:
     """One write and one sync, into a file that was filled with zeros before the clock started."""
     length = size * RECORD_BYTES
     offsets = itertools.count(0, length)
-    blocks = memoryview(mmap.mmap(-1, length + 2 * BLOCK))
+    blocks = aligned_zeros(length + BLOCK)
     blocks[:] = os.urandom(len(blocks))
     descriptor = DISK.open(path)
     DISK.bypass_cache(descriptor)
-    zeros = memoryview(mmap.mmap(-1, 1 << 20))
+    zeros = aligned_zeros(1 << 20)
     for offset in range(0, commits * length + BLOCK, len(zeros)):
         DISK.write(descriptor, offset, zeros)
     DISK.sync(descriptor)
 
     def commit(_: list[Entry]) -> None:
         block, within = divmod(next(offsets), BLOCK)
-        DISK.write(descriptor, block * BLOCK, blocks[: math.ceil((within + length) / BLOCK) * BLOCK])
+        DISK.write(descriptor, block * BLOCK, blocks[: whole_blocks(within + length)])
         DISK.sync(descriptor)
 
     try:
