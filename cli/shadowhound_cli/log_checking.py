@@ -11,7 +11,8 @@ import msgspec
 from shadowhound.trajectory import recovery
 from shadowhound.trajectory.entries import counted
 from shadowhound.trajectory.files import DISK, lock
-from shadowhound.trajectory.recovery import Finding, Progress
+from shadowhound.trajectory.findings import Finding
+from shadowhound.trajectory.progress import Progress
 from shadowhound.trajectory.segments import list_segments
 from shadowhound_cli.log_options import directories_of, directory_option, progress_bar
 from shadowhound_cli.output import json_option, print_json, printable

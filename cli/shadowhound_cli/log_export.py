@@ -21,7 +21,8 @@ from shadowhound.trajectory.export import (
     write_sessions,
     write_trajectory,
 )
-from shadowhound.trajectory.reader import KINDS, Progress
+from shadowhound.trajectory.progress import Progress
+from shadowhound.trajectory.reader import KINDS
 from shadowhound_cli.log_options import directory_option, filter_options, progress_bar, reading
 from shadowhound_cli.output import json_option, print_json
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from shadowhound.trajectory import frames
-from shadowhound.trajectory.entries import Entry, Session
+from shadowhound.trajectory.entries import Entry, Session, is_name
 from shadowhound.v1.trajectory_pb2 import Record
 
 MAX_TEXT = 2000  # characters of a mission's words in the index; its first record has them all
@@ -99,6 +99,7 @@ class Index(msgspec.Struct):
     records: int = 0
     sessions: list[SessionSpan] = []
     missions: list[MissionSpan] = []
+    ratings: dict[str, int] = {}  # by the id of the mission rated, the offset of its newest rating
 
     def encode(self, offset: int) -> bytes:
         """The last bytes of a segment."""
@@ -111,6 +112,7 @@ class Indexer:
     def __init__(self, clocks: Mapping[Session, int]) -> None:
         self.sessions: dict[Session, SessionSpan] = {}
         self._missions: dict[tuple[Session, str], MissionSpan] = {}
+        self._ratings: dict[str, int] = {}
         self._clocks = clocks
         self._records = 0
 
@@ -134,7 +136,7 @@ class Indexer:
             if mission:
                 mission.end = end
             if kinds.count("navigation") < len(run):  # steps are most of a log, and add nothing more
-                _note_events(run, offset, span, mission)
+                self._note_events(run, offset, span, mission)
             self._records += len(run)
             offset = end
 
@@ -142,7 +144,7 @@ class Indexer:
         """A copy, which later records leave alone."""
         sessions = [msgspec.structs.replace(span) for span in self.sessions.values()]
         missions = [msgspec.structs.replace(span) for span in self._missions.values()]
-        return Index(self._records, sessions, missions)
+        return Index(self._records, sessions, missions, dict(self._ratings))
 
     def _begin_session(self, entry: Entry) -> SessionSpan:
         record = entry.record()
@@ -155,11 +157,14 @@ class Indexer:
         self.sessions[entry.session] = span
         return span
 
-
-def _note_events(run: list[Entry], offset: int, span: SessionSpan, mission: MissionSpan | None) -> None:
-    for entry in run:
-        if entry.kind == "gap":
-            span.missing += entry.last - entry.first + 1
-        if mission and entry.kind != "navigation":
-            mission.note(entry.record(), offset)
-        offset += frames.OVERHEAD + len(entry.data)
+    def _note_events(
+        self, run: list[Entry], offset: int, span: SessionSpan, mission: MissionSpan | None
+    ) -> None:
+        for entry in run:
+            if entry.kind == "gap":
+                span.missing += entry.last - entry.first + 1
+            elif entry.kind == "rating" and is_name(rated := entry.record().rating.mission_id):
+                self._ratings[rated] = offset
+            if mission and entry.kind != "navigation":
+                mission.note(entry.record(), offset)
+            offset += frames.OVERHEAD + len(entry.data)

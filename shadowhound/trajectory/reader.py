@@ -7,7 +7,7 @@ import itertools
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,19 +19,23 @@ from shadowhound.trajectory import frames
 from shadowhound.trajectory.entries import Session
 from shadowhound.trajectory.manifest import Summary, log_directories, read_manifest
 from shadowhound.trajectory.mission import Mission, assemble, begins, domain_name, parts_of
-from shadowhound.trajectory.segments import Damage, Segment, list_segments
+from shadowhound.trajectory.progress import Progress, unwatched
+from shadowhound.trajectory.segments import Damage, Segment, frame_at, list_segments
 from shadowhound.v1.trajectory_pb2 import Record
 
 DOMAINS = ("real", "sim", "synthetic")
 OUTCOMES = ("succeeded", "failed", "unfinished")
 KINDS = tuple(field.name for field in Record.DESCRIPTOR.oneofs_by_name["kind"].fields)
 
-Progress = Callable[[int, int], None]  # bytes read, and bytes to read in all
-
 
 class Logged(NamedTuple):
     record: Record
     wall_time_ns: int  # Unix time
+
+
+def logged_in(frame: frames.Frame, clocks: Mapping[Session, int]) -> Logged:
+    record = Record.FromString(frame.payload)
+    return Logged(record, record.timestamp_ns + clocks.get((record.robot_id, record.session_id), 0))
 
 
 @dataclass(frozen=True)
@@ -141,17 +145,19 @@ class Log:
         return matches[0]
 
     def mission_records(self, mission: Mission) -> Iterator[Logged]:
+        wanted = mission.robot, mission.session, mission.id
         for segment, span in mission.parts:
             for logged in self._read(segment, span.start, span.end):
                 record = logged.record
-                if (record.task_id, record.session_id, record.robot_id) == (
-                    span.id,
-                    span.session,
-                    span.robot,
-                ):
+                if (record.robot_id, record.session_id, record.task_id) == wanted:
                     yield logged
 
-    def records(self, wanted: Filter = EVERYTHING, progress: Progress = lambda *_: None) -> Iterator[Logged]:
+    def rating(self, mission: Mission) -> Logged | None:
+        """The newest, which is the one that counts. It may have come sessions after the mission."""
+        ratings = (self._newest_rating(segments, mission) for segments in self.logs)
+        return max(filter(None, ratings), key=lambda logged: logged.wall_time_ns, default=None)
+
+    def records(self, wanted: Filter = EVERYTHING, progress: Progress = unwatched) -> Iterator[Logged]:
         """Oldest first, a robot at a time."""
         by_mission = wanted.mission or wanted.outcome
         extents = self._mission_extents(wanted) if by_mission else self._segment_extents(wanted)
@@ -173,6 +179,16 @@ class Log:
                     yield logged
             done += end - start
             progress(done, total)
+
+    def _newest_rating(self, segments: list[Segment], mission: Mission) -> Logged | None:
+        for segment in reversed(segments):
+            if f" {mission.id}" in segment.summary.rated:
+                with self._reading(segment):
+                    if offset := segment.index().ratings.get(mission.id):
+                        if (frame := frame_at(segment.path, offset)) is None:
+                            raise Damage(segment.path)
+                        return logged_in(frame, segment.clocks)
+        return None
 
     def _segment_extents(self, wanted: Filter) -> list["_Extent"]:
         segments = (segment for segments in self.logs for segment in segments)
@@ -218,10 +234,7 @@ class Log:
             for chunk in segment.chunks(start, end):
                 for frame in chunk.frames:
                     if frame.kind == frames.RECORD:
-                        record = Record.FromString(frame.payload)
-                        yield Logged(
-                            record, record.timestamp_ns + clocks.get((record.robot_id, record.session_id), 0)
-                        )
+                        yield logged_in(frame, clocks)
 
     @contextlib.contextmanager
     def _reading(self, segment: Segment) -> Iterator[None]:

@@ -3,16 +3,16 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
+from shadowhound.durable import UNFINISHED
 from shadowhound.trajectory import frames
-from shadowhound.trajectory.entries import Entry, Session, counted, gap
-from shadowhound.trajectory.files import UNFINISHED, Files, read_uncached
+from shadowhound.trajectory.entries import Entry, Session, gap
+from shadowhound.trajectory.files import Files, read_uncached
+from shadowhound.trajectory.findings import Finding, Loss
 from shadowhound.trajectory.index import Indexer, Opening, SessionSpan, mended_id, original_id
 from shadowhound.trajectory.manifest import (
     DAMAGED,
@@ -24,57 +24,13 @@ from shadowhound.trajectory.manifest import (
     segment_names,
     write_manifest,
 )
-from shadowhound.trajectory.scanning import Extent, Scan, scan
+from shadowhound.trajectory.progress import Progress, unwatched
+from shadowhound.trajectory.scanning import Scan, scan
 from shadowhound.trajectory.segments import read_opening
 from shadowhound.v1.trajectory_pb2 import Record
 
 CHECKED_AT_START = 2  # the newest segments; older ones are trusted if their size is right
 SECOND_LOOK_S = 0.1  # a write that was under way at the first look has landed by the second
-
-Progress = Callable[[int, int], None]  # segments done, and segments in all
-
-
-class Loss(msgspec.Struct):
-    robot: str
-    session: str
-    first: int  # seq_id
-    last: int
-
-    def __str__(self) -> str:
-        through = f"-{self.last}" if self.last > self.first else ""
-        return f"{self.robot}/{self.session} seq {self.first}{through}"
-
-
-class Finding(msgspec.Struct):
-    file: str
-    kind: Literal["torn", "damaged", "missing", "manifest"]
-    extents: list[Extent] = []
-    lost: list[Loss] = []
-    exact: bool = True  # if not, the last records of a session may be lost too
-    kept: str = ""  # where recovery put the original bytes
-
-    @property
-    def lost_count(self) -> int:
-        return sum(loss.last - loss.first + 1 for loss in self.lost)
-
-    def __str__(self) -> str:
-        if self.kind == "manifest":
-            return f"{self.file}: is missing, damaged or at odds with the segments, which can rebuild it"
-        where = ", ".join(f"{start}-{end}" if end > start else f"from {start}" for start, end in self.extents)
-        lost = ", ".join(map(str, self.lost))
-        parts = [
-            {
-                "torn": f"bytes {where} are an unfinished write",
-                "damaged": f"bytes {where} are damaged",
-                "missing": "is missing or empty",
-            }[self.kind],
-            f"{counted(self.lost_count)} lost: {lost}"
-            if lost
-            else "no acknowledged record is known to be lost",
-            "" if self.exact else "a session that ended there may have lost its last records",
-            self.kept and f"the original is kept as {self.kept}",
-        ]
-        return f"{self.file}: " + "; ".join(filter(None, parts))
 
 
 @dataclass
@@ -167,7 +123,7 @@ def _inventory(directory: Path) -> tuple[list[Summary] | None, dict[str, Summary
     return manifest, {name: listed.get(name) for name in names}
 
 
-def verify(directory: Path, progress: Progress = lambda *_: None) -> list[Finding]:
+def verify(directory: Path, progress: Progress = unwatched) -> list[Finding]:
     """Read everything and change nothing. It is safe beside a writer."""
     manifest, segments = _inventory(directory)
     findings: list[Finding] = []
@@ -183,14 +139,7 @@ def verify(directory: Path, progress: Progress = lambda *_: None) -> list[Findin
                 continue
             listed = current[name]
             first_look, examined = examined, _examine(directory, name, listed, summaries)
-            finding = examined and examined.finding()
-            # A tail that has moved on belongs to a live writer.
-            if (
-                examined
-                and finding
-                and (finding.kind != "torn" or examined.scan.torn == first_look.scan.torn)
-            ):
-                findings.append(finding)
+            findings += _lasting(first_look, examined)
         elif examined and listed:
             at_odds = True
         summary = examined.summary() if examined else listed
@@ -200,8 +149,15 @@ def verify(directory: Path, progress: Progress = lambda *_: None) -> list[Findin
     return findings + [Finding(MANIFEST, "manifest")] * at_odds
 
 
+def _lasting(first_look: _Examined, second_look: _Examined | None) -> list[Finding]:
+    """What is still wrong. A torn tail that has moved on belongs to a live writer."""
+    if second_look is None or (finding := second_look.finding()) is None:
+        return []
+    return [] if finding.kind == "torn" and second_look.scan.torn != first_look.scan.torn else [finding]
+
+
 def recover(
-    directory: Path, files: Files, *, thorough: bool = False, progress: Progress = lambda *_: None
+    directory: Path, files: Files, *, thorough: bool = False, progress: Progress = unwatched
 ) -> tuple[list[Summary], list[Finding]]:
     """Leave every segment sealed, sound and listed. The caller holds the lock.
 
@@ -218,12 +174,11 @@ def recover(
     findings = [Finding(MANIFEST, "manifest")] if manifest is None and segments else []
     summaries: list[Summary] = []
     for age, (name, listed) in zip(range(len(segments), 0, -1), segments.items(), strict=True):
-        trusted = (
-            not thorough and age > CHECKED_AT_START and listed and _size(f"{folder}/{name}") == listed.size
-        )
-        summary, finding = (
-            (listed, None) if listed and trusted else mend(directory, name, listed, summaries, files)
-        )
+        skimmed = not thorough and age > CHECKED_AT_START
+        if skimmed and listed and _size(f"{folder}/{name}") == listed.size:
+            summary, finding = listed, None
+        else:
+            summary, finding = mend(directory, name, listed, summaries, files)
         summaries.append(summary)
         findings += [finding] if finding else []
         progress(len(summaries), len(segments))
@@ -247,13 +202,8 @@ def mend(
         finding.kept = f"{DAMAGED}/{name}.{hashlib.sha256(evidence).hexdigest()[:8]}.{finding.kind}"
         files.ensure_directory(directory / DAMAGED)
         files.replace(directory / finding.kept, evidence)
-    path = directory / SEGMENTS / name
-    summary = (
-        _rewrite(path, examined, files)
-        if finding and finding.kind != "torn"
-        else _seal(path, examined, files)
-    )
-    return summary, finding
+    restore = _rewrite if finding and finding.kind != "torn" else _seal
+    return restore(directory / SEGMENTS / name, examined, files), finding
 
 
 def _size(path: str) -> int | None:

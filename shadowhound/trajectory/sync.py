@@ -25,6 +25,7 @@ from shadowhound.trajectory.entries import Entry, is_name, read_entry
 from shadowhound.trajectory.files import DISK, DirectoryInUse, Files, read_uncached
 from shadowhound.trajectory.index import original_id
 from shadowhound.trajectory.manifest import age_order
+from shadowhound.trajectory.progress import Progress, unwatched
 from shadowhound.trajectory.reader import Logged
 from shadowhound.trajectory.segments import Segment
 from shadowhound.trajectory.writer import SEGMENT_BYTES, LogWriter
@@ -33,8 +34,6 @@ from shadowhound.v1 import logger_pb2, logger_pb2_grpc
 STATE = "SYNC.json"
 ATTEMPTS_WITHOUT_PROGRESS = 5
 PULL_TIMEOUTS = 6  # one call of Pull may last this many times as long as a short call
-
-Progress = Callable[[int, int], None]  # bytes received, and bytes to receive in all
 
 
 class _State(msgspec.Struct, kw_only=True):
@@ -57,9 +56,7 @@ class Corrupted(Exception):
     """What arrived cannot be trusted."""
 
 
-def sync(
-    address: str, settings: Settings, progress: Progress = lambda *_: None, files: Files = DISK
-) -> Synced:
+def sync(address: str, settings: Settings, progress: Progress = unwatched, files: Files = DISK) -> Synced:
     """Bring one robot's archive up to date, and then let its logger free what has been verified."""
     with open_blocking_channel(address, settings) as channel:
         try:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from shadowhound.trajectory.entries import Entry, Session, gap
 from shadowhound.trajectory.files import DISK, Files, lock
+from shadowhound.trajectory.findings import Finding
 from shadowhound.trajectory.index import Opening, SessionSpan
 from shadowhound.trajectory.manifest import DAMAGED, MANIFEST, SEGMENTS, next_name, write_manifest
 from shadowhound.trajectory.open_segment import OpenSegment
-from shadowhound.trajectory.recovery import Finding, mend, recover
+from shadowhound.trajectory.recovery import mend, recover
 from shadowhound.trajectory.segments import Segment, read_opening
 
 SEGMENT_BYTES = 16 << 20

@@ -9,8 +9,9 @@ from shadowhound.errors import UserError
 from shadowhound.settings import Settings
 from shadowhound_brainstem.delivery import Delivery
 from shadowhound_cli.stack import free_address
-from tests.logger.serving import logger, quick_budgets, until
+from tests.logger.serving import logger, quick_budgets
 from tests.trajectory.records import Faulty, Session, Unsynced, covered, flip, segment_paths, stored
+from tests.waiting import eventually
 
 
 @pytest.fixture
@@ -28,11 +29,11 @@ def submit(delivery, records):
 
 
 async def drained(delivery):
-    await until(lambda: delivery.status().connected and not delivery.status().pending)
+    await eventually(lambda: delivery.status().connected and not delivery.status().pending)
 
 
 async def spooled(settings, records):
-    await until(lambda: stored(settings.data_dir / "spool")[-1:] == records[-1:])
+    await eventually(lambda: stored(settings.data_dir / "spool")[-1:] == records[-1:])
 
 
 async def test_records_reach_the_logger_by_the_time_the_block_ends(settings):
@@ -50,15 +51,15 @@ async def test_records_wait_on_the_disk_while_the_logger_is_away(settings):
     async with Delivery(settings, files=Unsynced()) as delivery:
         submit(delivery, session.records)
         await spooled(settings, session.records)
-        await until(lambda: delivery.status().pending == 2001)
+        await eventually(lambda: delivery.status().pending == 2001)
         assert not delivery.status().connected
         assert "cannot be reached" in delivery.status().problem
         async with serving(settings):
             submit(delivery, session.notes(10))
             await drained(delivery)
-            await until(lambda: not segment_paths(settings.data_dir / "spool"))
+            await eventually(lambda: not segment_paths(settings.data_dir / "spool"))
             assert delivery.status().problem == ""
-        await until(lambda: not delivery.status().connected)
+        await eventually(lambda: not delivery.status().connected)
     assert stored(settings.data_dir) == session.records
 
 
@@ -71,7 +72,7 @@ async def test_a_stalled_logger_holds_nothing_up(settings):
             session.notes(20)
             submit(delivery, session.records)
             await spooled(settings, session.records)
-            await until(lambda: "has not answered" in delivery.status().problem)
+            await eventually(lambda: "has not answered" in delivery.status().problem)
         finally:
             disk.flowing.set()
         await drained(delivery)
@@ -83,7 +84,7 @@ async def test_the_loggers_full_disk_shows_in_the_status(settings):
     async with serving(settings, disk), Delivery(settings) as delivery:
         disk.full = True
         submit(delivery, session.records)
-        await until(lambda: "No space left" in delivery.status().problem)
+        await eventually(lambda: "No space left" in delivery.status().problem)
         disk.full = False
         await drained(delivery)
     assert stored(settings.data_dir) == session.records
@@ -165,7 +166,7 @@ async def test_with_no_logger_and_no_disk_memory_is_bounded_and_the_loss_is_reco
     async with Delivery(settings, files=disk, memory_limit_bytes=50_000) as delivery:
         session.notes(3000)
         submit(delivery, session.records)
-        await until(lambda: "No space left" in delivery.status().problem)
+        await eventually(lambda: "No space left" in delivery.status().problem)
         assert delivery.status().pending < 500
         async with serving(settings):
             await drained(delivery)
@@ -199,7 +200,7 @@ async def test_records_on_their_way_into_the_spool_count_once_against_its_limit(
         disk.flowing.clear()
         session.notes(1, 60_000)
         submit(delivery, session.records)
-        await until(lambda: list((settings.data_dir / "spool/segments").iterdir()))
+        await eventually(lambda: list((settings.data_dir / "spool/segments").iterdir()))
         disk.flowing.set()
         delivery._thread.submit(int).result()  # the spool has them, and the loop has yet to hear of it
         submit(delivery, session.notes(1))

@@ -1,6 +1,5 @@
 """A real logger for tests, and ways to talk to it."""
 
-import asyncio
 import contextlib
 
 from shadowhound.rpc.channels import open_channel
@@ -29,11 +28,3 @@ async def logger(data_dir, files=None, listen="127.0.0.1:0", **options):
 async def append(stub, *batches):
     requests = (logger_pb2.AppendRequest(records=batch) for batch in batches)
     return [reply async for reply in stub.Append(requests)]
-
-
-async def until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        await asyncio.sleep(0.005)
-    raise AssertionError("it never happened")

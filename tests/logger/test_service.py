@@ -14,8 +14,9 @@ from shadowhound.trajectory.recovery import verify
 from shadowhound.v1 import logger_pb2, logger_pb2_grpc
 from shadowhound.v1.trajectory_pb2 import Record
 from shadowhound_cli.stack import free_address
-from tests.logger.serving import append, logger, until
+from tests.logger.serving import append, logger
 from tests.trajectory.records import NOON_NS, Faulty, Session, stored, write_log
+from tests.waiting import eventually
 
 
 async def test_records_are_stored_once_however_often_they_are_sent(tmp_path):
@@ -119,7 +120,7 @@ async def test_an_idle_segment_is_sealed_when_it_is_old(tmp_path):
     (budgets := tmp_path / "budgets.yaml").write_text("log: {segment_age_s: 0.1}")
     async with logger(tmp_path, SHADOWHOUND_BUDGETS=budgets) as stub:
         await append(stub, Session().records)
-        await until(lambda: read_manifest(tmp_path / "replay"))
+        await eventually(lambda: read_manifest(tmp_path / "replay"))
         assert read_manifest(tmp_path / "replay")[0].records == 1
 
 

@@ -86,6 +86,20 @@ def test_a_skill_filter_on_records_keeps_just_its_calls(data):
     ]
 
 
+def test_a_missions_newest_rating_is_found_sessions_and_segments_later(tmp_path):
+    first, later = Session("first"), Session("later", wall_ns=NOON_NS + DAY_NS)
+    first.mission("aa01"), first.mission("aa02")
+    first.add(rating={"mission_id": "aa01"}, outcome_score=1)
+    later.notes(50)
+    newest = later.add(rating={"mission_id": "aa01", "comment": "wrong ball"}, outcome_score=0)
+    later.notes(50), later.add(rating={"mission_id": "aa021"}, outcome_score=1)
+    write_log(tmp_path / "archive/go2", first.records)
+    write_log(tmp_path / "replay", first.records + later.records, segment_bytes=4000)
+    log = Log(tmp_path)
+    assert log.rating(log.mission("aa01")).record == newest
+    assert log.rating(log.mission("aa02")) is None
+
+
 def test_an_id_may_be_shortened_until_it_is_ambiguous(data):
     log = Log(data[0])
     assert log.mission("b").id == log.mission().id == "bb01"

@@ -8,10 +8,9 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import grpc
 import structlog
@@ -19,26 +18,20 @@ import tenacity
 
 from shadowhound.rpc.channels import open_channel, reconnecting
 from shadowhound.settings import Settings
-from shadowhound.trajectory.entries import Entry, Screen, gap
-from shadowhound.trajectory.files import DISK, Files
+from shadowhound.trajectory.entries import Entry, Screen
+from shadowhound.trajectory.files import DISK, Files, describe_failure
 from shadowhound.v1 import brainstem_pb2, logger_pb2, logger_pb2_grpc
 from shadowhound.v1.trajectory_pb2 import Record
+from shadowhound_brainstem.backlog import Backlog
 from shadowhound_brainstem.spool import Spool
 
 SPOOL_LIMIT_BYTES = 1 << 30
 MEMORY_LIMIT_BYTES = 32 << 20
 NAVIGATION_SHARE = 0.9  # of either limit; the rest is kept for the records that tell a mission's story
-BATCH_BYTES = 256 << 10
-SPOOLED_GAP_RECORDS = 100  # a gap that is still growing is written when it is this long
 
 Result = TypeVar("Result")
 
 log = structlog.get_logger()
-
-
-class _Held(NamedTuple):
-    entry: Entry
-    since: float
 
 
 class Delivery:
@@ -53,8 +46,7 @@ class Delivery:
         self._settings, self._files = settings, files
         self._spool_limit, self._memory_limit = spool_limit_bytes, memory_limit_bytes
         self._screen = Screen(settings.robot_id)
-        self._held: deque[_Held] = deque()  # neither acknowledged nor spooled, oldest first
-        self._held_bytes = 0
+        self._backlog = Backlog()
         self._dropped = 0
         self._spool: Spool | None = None
         self._spool_bytes = 0  # as of its last finished job, so that a batch on its way there counts once
@@ -82,8 +74,8 @@ class Delivery:
         await self._channel.close()
         with contextlib.suppress(OSError, asyncio.TimeoutError):
             await asyncio.wait_for(self._close_spool(), grace_s)
-        if self._held:
-            log.error("records are lost", count=len(self._held), problem=self.status().problem)
+        if self._backlog:
+            log.error("records are lost", count=len(self._backlog), problem=self.status().problem)
         self._thread.shutdown(wait=False)
 
     def submit(self, record: Record) -> None:
@@ -91,18 +83,19 @@ class Delivery:
         if problem:
             log.error("refused a record", seq=record.seq_id, reason=problem)
             self._dropped += 1
+            self._backlog.add(entry, time.monotonic())  # the gap that stands in for it
         elif limit := self._limit_reached(entry):
             self._dropped += 1
-            entry = self._widened_gap(entry, limit, record)
-        self._held.append(_Held(entry, time.monotonic()))
-        self._held_bytes += len(entry.data)
+            self._backlog.add_gap(entry, limit, time.monotonic())
+        else:
+            self._backlog.add(entry, time.monotonic())
         self._to_send.set()
         self._to_spool.set()
 
     def status(self) -> brainstem_pb2.LogStatus:
         return brainstem_pb2.LogStatus(
             connected=self._connected,
-            pending=len(self._held) + self._spooled,
+            pending=len(self._backlog) + self._spooled,
             dropped=self._dropped,
             problem="; ".join(filter(None, (self._logger_problem, self._spool_problem))),
         )
@@ -113,7 +106,7 @@ class Delivery:
 
     def _limit_reached(self, entry: Entry) -> str:
         share = NAVIGATION_SHARE if entry.kind == "navigation" else 1
-        size = self._held_bytes + len(entry.data)
+        size = self._backlog.size + len(entry.data)
         if self._spooled and self._spool_bytes + size > share * self._spool_limit:
             return f"the spool reached its limit of {self._spool_limit} bytes"
         if size > share * self._memory_limit:
@@ -121,36 +114,6 @@ class Delivery:
                 f"neither the logger nor the spool took records, and {self._memory_limit} bytes were waiting"
             )
         return ""
-
-    def _widened_gap(self, dropped: Entry, reason: str, record: Record) -> Entry:
-        """A run of dropped records shares one gap."""
-        first = dropped.first
-        if self._held:
-            previous = self._held[-1].entry
-            adjoins = (previous.session, previous.task, previous.last + 1) == (
-                dropped.session,
-                dropped.task,
-                first,
-            )
-            if adjoins and previous.kind == "gap" and previous.record().gap.reason == reason:
-                self._held_bytes -= len(self._held.pop().entry.data)
-                first = previous.first
-        return gap(dropped.session, first, dropped.last, reason, record)
-
-    def _oldest_held(self) -> list[Entry]:
-        batch, size = [], 0
-        for entry, _ in self._held:
-            batch.append(entry)
-            size += len(entry.data)
-            if size >= BATCH_BYTES:
-                break
-        return batch
-
-    def _release(self, stored: list[Entry]) -> None:
-        """Forget what is now on a disk. The sender and the spooler may both have taken the same entries."""
-        reached = {entry.session: entry.last for entry in stored}
-        while self._held and (head := self._held[0].entry).last <= reached.get(head.session, 0):
-            self._held_bytes -= len(self._held.popleft().entry.data)
 
     async def _keep_sending(self) -> None:
         stub = logger_pb2_grpc.LoggerStub(self._channel)
@@ -169,7 +132,7 @@ class Delivery:
 
     async def _send_next(self, call: "_Call") -> None:
         self._to_send.clear()
-        if self._spooled or (self._spool and self._spool.size) or (self._spool_problem and not self._held):
+        if self._spooled or (self._spool and self._spool.size) or (self._spool_problem and not self._backlog):
             try:
                 if records := await self._on_spool(Spool.offer):
                     await self._send(call, records)
@@ -179,13 +142,13 @@ class Delivery:
                 if self._spooled:  # newer records must not overtake these
                     await asyncio.sleep(self._settings.budgets.rpc.reconnect_s)
                     return
-        if batch := self._oldest_held():
+        if batch := self._backlog.oldest():
             await self._send(call, [entry.record() for entry in batch])
-            self._release(batch)
+            self._backlog.release(batch)
             return
         self._drained.set()
         await self._idle()
-        if not self._held:  # an empty request finds out whether the logger has gone
+        if not self._backlog:  # an empty request finds out whether the logger has gone
             await self._send(call, [])
 
     async def _idle(self) -> None:
@@ -216,8 +179,10 @@ class Delivery:
             self._note_logger("")
 
     def _note_logger(self, problem: str) -> None:
-        if problem != self._logger_problem:
-            log.warning("spooling records", problem=problem) if problem else log.info("the logger is back")
+        if problem and problem != self._logger_problem:
+            log.warning("spooling records", problem=problem)
+        elif self._logger_problem and not problem:
+            log.info("the logger is back")
         self._logger_problem, self._connected = problem, not problem
 
     async def _keep_spooling(self) -> None:
@@ -225,30 +190,26 @@ class Delivery:
         while True:
             await self._to_spool.wait()
             await asyncio.sleep(budgets.spool_flush_s)
-            if not self._held:
+            if not self._backlog:
                 self._to_spool.clear()
             elif (
                 self._logger_problem
                 or self._spooled
-                or time.monotonic() - self._held[0].since > budgets.ack_timeout_s
+                or self._backlog.longest_wait(time.monotonic()) > budgets.ack_timeout_s
             ):
                 with contextlib.suppress(OSError):
-                    await self._spool_held()
+                    await self._spool_backlog()
 
-    async def _spool_held(self, *, closing: bool = False) -> None:
-        while batch := self._oldest_held():
-            # A gap that is still growing would fill the spool with its pieces.
-            if not closing and len(batch) == len(self._held) and _is_young_gap(batch[-1]):
-                batch.pop()
-            if not batch:
-                return
+    async def _spool_backlog(self, *, closing: bool = False) -> None:
+        # A gap that is still growing would fill the spool with its pieces.
+        while batch := self._backlog.oldest(growing_gap=closing):
             await self._on_spool(functools.partial(Spool.add, entries=batch))
-            self._release(batch)
+            self._backlog.release(batch)
             self._to_send.set()
 
     async def _close_spool(self) -> None:
         try:
-            await self._spool_held(closing=True)
+            await self._spool_backlog(closing=True)
         finally:
             if self._spool:
                 await self._on_spool(Spool.close)
@@ -263,7 +224,7 @@ class Delivery:
         try:
             result = await asyncio.wrap_future(self._thread.submit(work))
         except OSError as error:
-            problem = f"cannot use {error.filename or directory}: {error.strerror or error}"
+            problem = describe_failure(error, directory)
             if problem != self._spool_problem:
                 log.error("the spool failed", problem=problem)
             self._spool_problem = problem
@@ -275,12 +236,7 @@ class Delivery:
 _Call = grpc.aio.StreamStreamCall[logger_pb2.AppendRequest, logger_pb2.AppendReply]
 
 
-def _is_young_gap(entry: Entry) -> bool:
-    return entry.kind == "gap" and entry.last - entry.first < SPOOLED_GAP_RECORDS
-
-
 def _describe(error: grpc.aio.AioRpcError, address: str) -> str:
-    details = error.details() or ""
     if error.code() == grpc.StatusCode.UNAVAILABLE:
         return f"the logger at {address} cannot be reached"
-    return f"the logger failed: {details}"
+    return f"the logger failed: {error.details()}"

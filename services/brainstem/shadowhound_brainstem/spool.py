@@ -7,7 +7,7 @@ import structlog
 from shadowhound.trajectory import frames
 from shadowhound.trajectory.entries import Entry
 from shadowhound.trajectory.files import Files
-from shadowhound.trajectory.recovery import Finding
+from shadowhound.trajectory.findings import Finding
 from shadowhound.trajectory.segments import Damage, cursor_at, find_cursor
 from shadowhound.trajectory.writer import LogWriter
 from shadowhound.v1.trajectory_pb2 import Record

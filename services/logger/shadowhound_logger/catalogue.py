@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from shadowhound.trajectory import frames
 from shadowhound.trajectory.mission import assemble
+from shadowhound.trajectory.reader import logged_in
 from shadowhound.trajectory.segments import Chunk, Damage, Segment, cursor_at, find_cursor
 from shadowhound.v1.logger_pb2 import (
     FinishedMission,
@@ -15,7 +16,6 @@ from shadowhound.v1.logger_pb2 import (
     LoggedGlimpse,
     PullReply,
 )
-from shadowhound.v1.trajectory_pb2 import Record
 
 MAX_MISSIONS = 100
 MAX_REPLY_BYTES = 2 << 20
@@ -43,7 +43,7 @@ def finished_missions(segments: list[Segment], cursor: str, limit: int) -> ListF
                         session_id=mission.session,
                         mission_id=mission.id,
                         text=mission.text,
-                        wall_time_ns=min(max(mission.started_ns, 0), 2**63 - 1),
+                        wall_time_ns=_in_range(mission.started_ns),
                         result=mission.result,
                         domain=span.domain,  # type: ignore[arg-type]
                     )
@@ -69,16 +69,20 @@ def glimpses_after(segments: list[Segment], cursor: str) -> ListGlimpsesReply:
 
 def _glimpses_in(chunk: Chunk, segment: Segment) -> Iterator[LoggedGlimpse]:
     clocks = segment.clocks
-    for frame in chunk.frames:
-        if frame.kind == frames.RECORD and (record := Record.FromString(frame.payload)).HasField("glimpse"):
-            wall_time_ns = record.timestamp_ns + clocks.get((record.robot_id, record.session_id), 0)
+    for record, wall_time_ns in (logged_in(f, clocks) for f in chunk.frames if f.kind == frames.RECORD):
+        if record.HasField("glimpse"):
             yield LoggedGlimpse(
                 robot_id=record.robot_id,
                 session_id=record.session_id,
                 domain=record.domain,
-                wall_time_ns=min(max(wall_time_ns, 0), 2**63 - 1),
+                wall_time_ns=_in_range(wall_time_ns),
                 glimpse=record.glimpse,
             )
+
+
+def _in_range(unix_ns: int) -> int:
+    """A wild clock must not overflow a reply's field."""
+    return min(max(unix_ns, 0), 2**63 - 1)
 
 
 def frames_after(segments: list[Segment], cursor: str) -> Iterator[PullReply]:

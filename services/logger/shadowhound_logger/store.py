@@ -10,8 +10,8 @@ from typing import TypeVar
 import structlog
 
 from shadowhound.trajectory.entries import Entry
-from shadowhound.trajectory.files import Files
-from shadowhound.trajectory.recovery import Finding
+from shadowhound.trajectory.files import Files, describe_failure
+from shadowhound.trajectory.findings import Finding
 from shadowhound.trajectory.writer import LogWriter
 
 Result = TypeVar("Result")
@@ -81,7 +81,7 @@ class Store:
                     report(finding)
             return job(self._writer)
         except OSError as error:
-            problem = f"cannot use {error.filename or self._directory}: {error.strerror or error}"
+            problem = describe_failure(error, self._directory)
             if problem != self.problem:
                 log.error("disk failed", problem=problem)
             self.problem = problem
