@@ -4,22 +4,22 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from msgspec import Meta, Struct, ValidationError, convert
 
 from shadowhound.errors import UserError
-from shadowhound.yaml_files import NotTruth, read_yaml, validated
+from shadowhound.yaml_files import read_yaml
 
 DEFAULTS = Path(__file__).with_name("budgets.yaml")
 
-Positive = Annotated[float, NotTruth, Field(gt=0, le=86_400, allow_inf_nan=False)]
+Positive = Annotated[float, Meta(gt=0, le=86_400)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class _Section(Struct, forbid_unknown_fields=True, frozen=True):
+    """msgspec and not pydantic, whose import would double the time that `shadowhound stop` takes."""
 
 
 class ControlBudgets(_Section):
-    rate_hz: float = Field(ge=50, le=200)
+    rate_hz: Annotated[float, Meta(ge=50, le=200)]
     navigation_log_hz: Positive
     heartbeat_s: Positive
     heartbeat_timeout_s: Positive
@@ -79,7 +79,7 @@ class PerceptionBudgets(_Section):
 class VoiceBudgets(_Section):
     listen_timeout_s: Positive
     pause_s: Positive
-    utterance_s: float = Field(gt=0, le=30)
+    utterance_s: Annotated[float, Meta(gt=0, le=30)]
 
 
 class MemoryBudgets(_Section):
@@ -146,4 +146,16 @@ def load_budgets(overrides: Path | None = None) -> Budgets:
     for name, keys in changes.items():
         keys_given = {} if keys is None else keys
         sections[name] = sections.get(name, {}) | keys_given if isinstance(keys_given, dict) else keys
-    return validated(Budgets, sections, overrides or DEFAULTS)
+    try:
+        return convert(sections, Budgets, strict=False)  # since YAML takes 1e-3 for text
+    except ValidationError as error:
+        raise UserError(f"{overrides or DEFAULTS}: {_key_first(error)}") from None
+
+
+def _key_first(error: ValidationError) -> str:
+    """msgspec says "Expected `float` <= 200.0 - at `$.control.rate_hz`"."""
+    why, _, where = str(error).replace("`float`", "a number").replace("`", "").partition(" - at ")
+    key = where.partition("$")[2]
+    if (name := why.removeprefix("Object contains unknown field ")) != why:
+        key, why = f"{key}.{name}", "unknown name"
+    return f"{key.lstrip('.') or 'a section'}: {why[0].lower()}{why[1:]}"

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import grpc
 from google.protobuf.message import DecodeError
 
+from shadowhound.environment import ConnectionSettings, load_client_settings
 from shadowhound.errors import UserError
-from shadowhound.messages import step_message
 from shadowhound.plans import Step
 from shadowhound.rpc.channels import open_channel
-from shadowhound.settings import Settings, load_settings
+from shadowhound.step_messages import step_message
 from shadowhound.v1 import adapters_pb2
 from shadowhound.v1 import brainstem_pb2 as pb
 from shadowhound.v1.adapters_pb2_grpc import AdaptersStub
@@ -41,8 +41,8 @@ class Refused(UserError):
 class Client:
     """Every method raises Unreachable or Refused. A mission that fails is a result, not an error."""
 
-    def __init__(self, address: str | None = None, settings: Settings | None = None) -> None:
-        settings = settings or load_settings(Settings)
+    def __init__(self, address: str | None = None, settings: ConnectionSettings | None = None) -> None:
+        settings = settings or load_client_settings()
         self.address = address or settings.brainstem_address
         self._budgets = settings.budgets
         self._timeout = settings.budgets.rpc.call_timeout_s

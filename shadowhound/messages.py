@@ -1,18 +1,13 @@
 """Conversions between the library's values and their protobuf messages."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
-from google.protobuf import json_format
-from google.protobuf.message import Message
-from google.protobuf.struct_pb2 import Struct
 from msgspec.structs import asdict
 
 from shadowhound.body.behaviour import Behaviour
 from shadowhound.geometry import Point, Pose, Velocity
-from shadowhound.plans import Step
 from shadowhound.senses import (
     BodyState,
     Detection,
@@ -26,6 +21,9 @@ from shadowhound.senses import (
     Senses,
     Sighting,
 )
+from shadowhound.step_messages import step_from as step_from
+from shadowhound.step_messages import step_message as step_message
+from shadowhound.step_messages import struct_message as struct_message
 from shadowhound.v1 import body_pb2, common_pb2
 
 NS_PER_S = 1_000_000_000
@@ -33,39 +31,6 @@ NS_PER_S = 1_000_000_000
 
 def to_ns(seconds: float) -> int:
     return round(seconds * NS_PER_S)
-
-
-def to_json(message: Message) -> dict[str, Any]:
-    """With the field names of the protos, and with zeros and empty lists present."""
-    return json_format.MessageToDict(
-        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
-
-
-def struct_message(values: Mapping[str, Any]) -> Struct:
-    message = Struct()
-    message.update(values)
-    return message
-
-
-def struct_values(message: Struct) -> dict[str, Any]:
-    """Unlike json_format, this lets NaN through, for validation to refuse by name."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, Struct):
-            return {key: plain(value[key]) for key in sorted(value.keys())}
-        return [plain(item) for item in value] if isinstance(value, Message) else value  # type: ignore[attr-defined]
-
-    values: dict[str, Any] = plain(message)
-    return values
-
-
-def step_message(step: Step) -> common_pb2.SkillCall:
-    return common_pb2.SkillCall(skill=step.skill, args=struct_message(step.args))
-
-
-def step_from(message: common_pb2.SkillCall) -> Step:
-    return Step(message.skill, struct_values(message.args))
 
 
 def point_message(point: Point) -> common_pb2.Point:

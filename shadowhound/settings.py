@@ -6,16 +6,21 @@ Values come from flags, then the environment, then `.env` in the working directo
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from shadowhound.budgets import Budgets, load_budgets
+from shadowhound.environment import (
+    ENCODING,
+    ENV_FILE,
+    PREFIX,
+    ClientSettings,
+    check_env_file,
+    unless_none,
+    user_path,
+)
 from shadowhound.errors import UserError
-from shadowhound.rpc.address import Address, Host
-
-PREFIX = "SHADOWHOUND_"
-MAX_FILE_BYTES = 256 << 10
+from shadowhound.rpc.address import checked_address, checked_host, join_address
 
 
 def _lower(value: Any) -> Any:
@@ -25,15 +30,13 @@ def _lower(value: Any) -> Any:
 def comma_separated(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return [] if _lower(value) == "none" else [part.strip() for part in value.split(",") if part.strip()]
-
-
-def _unless_none(value: Any) -> Any:
-    return None if _lower(value) == "none" else value
+    return [part.strip() for part in value.split(",") if part.strip()] if unless_none(value) else []
 
 
 AnyCase = BeforeValidator(_lower)
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+UserPath = Annotated[Path, AfterValidator(user_path)]
+Address = Annotated[str, AfterValidator(checked_address)]
+Host = Annotated[str, AfterValidator(checked_host)]
 Addresses = Annotated[tuple[Address, ...], NoDecode, BeforeValidator(comma_separated)]
 RobotType = Annotated[Literal["mock", "mujoco", "gazebo", "isaac", "real"], AnyCase]
 
@@ -41,8 +44,8 @@ RobotType = Annotated[Literal["mock", "mujoco", "gazebo", "isaac", "real"], AnyC
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file=ENV_FILE,
+        env_file_encoding=ENCODING,
         env_ignore_empty=True,
         extra="ignore",  # the file also holds other services' settings, and ROS's
         frozen=True,
@@ -50,13 +53,13 @@ class Settings(BaseSettings):
         validate_default=True,
     )
 
-    data_dir: UserPath = Path("data")
+    data_dir: UserPath = ClientSettings.data_dir
     budgets_file: UserPath | None = Field(None, validation_alias=f"{PREFIX}BUDGETS")
     robot_id: str = Field("go2", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
 
     # Where each service is found. A service listens there too, unless `listen` says otherwise.
-    brainstem_address: Address = "127.0.0.1:50051"
+    brainstem_address: Address = ClientSettings.brainstem_address
     cortex_addresses: Addresses = ("127.0.0.1:50052",)
     body_address: Address = "127.0.0.1:50053"
     logger_address: Address = "127.0.0.1:50054"
@@ -65,7 +68,7 @@ class Settings(BaseSettings):
     web_port: int = Field(8080, ge=1, le=65535, validation_alias="WEB_PORT")
     listen: Address | None = None
     # With it every connection is mutual TLS. Without it, none leaves this machine.
-    certs_dir: Annotated[UserPath | None, BeforeValidator(_unless_none)] = None
+    certs_dir: Annotated[UserPath | None, BeforeValidator(unless_none)] = None
 
     robot_type_given: RobotType | None = Field(None, validation_alias="ROBOT_TYPE")
     mock_robot: bool | None = Field(None, validation_alias="MOCK_ROBOT")
@@ -82,12 +85,12 @@ class Settings(BaseSettings):
         return self.robot_type_given or ("real" if self.mock_robot is False else "mock")
 
     @property
+    def body_service(self) -> str:
+        return "avatar" if self.robot_type in ("mock", "mujoco") else "bridge"
+
+    @property
     def console_address(self) -> str:
-        return (
-            f"[{self.web_host}]:{self.web_port}"
-            if ":" in self.web_host
-            else f"{self.web_host}:{self.web_port}"
-        )
+        return join_address(self.web_host, self.web_port)
 
     @property
     def budgets(self) -> Budgets:
@@ -105,19 +108,7 @@ class Settings(BaseSettings):
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
-def _check_lines(path: Path) -> None:
-    """dotenv skips a line that it cannot read, and that line may be a speed limit."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 10} KiB")
-    with path.open(encoding="utf-8-sig") as lines:
-        for binding in parse_stream(lines):
-            if binding.error or (binding.key and binding.value is None):
-                text = binding.original.string
-                line = binding.original.line + text.removesuffix(text.lstrip()).count("\n")
-                raise UserError(f"{path}, line {line}: expected NAME=value, with any quotes closed")
-
-
-def load_settings(kind: type[AnySettings], env_file: str | None = ".env", **flags: Any) -> AnySettings:
+def load_settings(kind: type[AnySettings], env_file: str | None = ENV_FILE, **flags: Any) -> AnySettings:
     """Read the settings. `flags` are by field name and win over the environment, unless None."""
     variables = kind.variables()
     given = {
@@ -125,9 +116,9 @@ def load_settings(kind: type[AnySettings], env_file: str | None = ".env", **flag
         for name, value in flags.items()
         if value is not None
     }
+    if env_file:
+        check_env_file(Path(env_file))
     try:
-        if env_file and Path(env_file).is_file():
-            _check_lines(Path(env_file))
         settings = kind(_env_file=env_file, **given)
     except ValidationError as error:
         problems = []
@@ -136,9 +127,5 @@ def load_settings(kind: type[AnySettings], env_file: str | None = ".env", **flag
             why = problem["msg"].removeprefix("Value error, ")
             problems.append(f"{variables.get(field, field.upper())}: {why}" if field else why)
         raise UserError("; ".join(problems)) from None
-    except UnicodeDecodeError:
-        raise UserError(f"{env_file} is not UTF-8 text: save it as UTF-8") from None
-    except OSError as error:
-        raise UserError(f"{env_file}: {error.strerror}") from None
     load_budgets(settings.budgets_file)  # so that a bad file is reported now
     return settings

@@ -1,26 +1,19 @@
 """Reading the YAML files that users write: budgets, scenes, maps and zones."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from shadowhound.errors import UserError, describe_invalid
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def _not_a_truth_value(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("expected a number")
-    return value
-
-
-NotTruth = BeforeValidator(_not_a_truth_value)  # YAML reads "yes" as true, and pydantic true as 1
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -65,6 +58,8 @@ def read_yaml(path: Path) -> Any:
 
 def validated(model: type[Model], content: Any, path: Path) -> Model:
     """A file's content as `model`, or an error that names the file and the key."""
+    from pydantic import ValidationError  # not above, since `shadowhound stop` reads the budgets
+
     try:
         return model.model_validate({} if content is None else content)
     except ValidationError as error:

@@ -11,14 +11,13 @@ import click
 
 from shadowhound.client import plain_errors
 from shadowhound.errors import UserError
-from shadowhound.messages import to_json
 from shadowhound.rpc.channels import open_blocking_channel
 from shadowhound.settings import Settings, load_settings
 from shadowhound.v1 import adapters_pb2 as pb
 from shadowhound.v1.adapters_pb2_grpc import AdaptersStub
 from shadowhound_cli.log_options import directory_option, reading
 from shadowhound_cli.narrator import say
-from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.output import json_option, print_json, to_json
 from shadowhound_cli.status import show_adapters
 
 VERSION = click.IntRange(0, (1 << 31) - 1)

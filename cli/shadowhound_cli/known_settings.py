@@ -2,12 +2,10 @@
 
 import difflib
 import importlib
-import os
 
-from dotenv import dotenv_values
-
+from shadowhound.environment import PREFIX, variables_given
 from shadowhound.errors import UserError
-from shadowhound.settings import PREFIX, Settings
+from shadowhound.settings import Settings
 
 SERVICES = ("brainstem", "cortex", "avatar", "logger", "bridge", "console", "nightly")
 
@@ -24,8 +22,7 @@ def known_variables() -> set[str]:
 
 def refuse_unknown_settings() -> None:
     """A misspelt speed limit must not be a limit that silently does not apply."""
-    given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
-    if ours := {name for name in given if name.startswith(PREFIX)}:
+    if ours := {name for name in variables_given() if name.startswith(PREFIX)}:
         known = known_variables()
         for name in sorted(ours - known):
             nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.8)

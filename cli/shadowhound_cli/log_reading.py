@@ -18,7 +18,8 @@ from shadowhound.trajectory.plain import plain_mission, plain_record, to_json, w
 from shadowhound.trajectory.stats import PERIODS, tally
 from shadowhound.trajectory.story import story
 from shadowhound_cli.log_options import directory_option, filter_options, progress_bar, reading
-from shadowhound_cli.output import console, json_option, printable
+from shadowhound_cli.output import json_option, printable
+from shadowhound_cli.rich_console import console
 
 DEFAULT_LIMIT = 20
 OUTCOME_STYLES = {"succeeded": "green", "failed": "red", "unfinished": "yellow"}

@@ -6,7 +6,7 @@ import anyio
 import click
 
 from shadowhound.client import Client
-from shadowhound.rpc.server import termination
+from shadowhound.termination import termination
 from shadowhound_console.mcp_server import Tools, serve_stdio
 
 

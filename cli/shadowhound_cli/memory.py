@@ -9,12 +9,12 @@ import click
 import grpc
 
 from shadowhound.errors import UserError
-from shadowhound.messages import NS_PER_S
 from shadowhound.rpc.channels import open_blocking_channel
 from shadowhound.settings import Settings, load_settings
 from shadowhound.v1 import memory_pb2 as pb
 from shadowhound.v1.memory_pb2_grpc import MemoryStub
 from shadowhound_cli.output import json_option, print_json, printable
+from shadowhound_cli.words import SentenceCommand, sentence
 
 MAX_FILE_CHARACTERS = 2_000_000  # so that the facts fit one request, and are added all or not at all
 
@@ -38,7 +38,7 @@ def _memory() -> Iterator[tuple[MemoryStub, float]]:
 
 
 def _joined(words: tuple[str, ...]) -> str:
-    text = " ".join(words)
+    text = sentence(words)
     if text.encode(errors="replace").decode() != text:
         raise UserError("the words are not UTF-8 text")
     return text
@@ -57,7 +57,7 @@ def _lines(file: TextIO) -> list[str]:
 def _show(memories: list[pb.Recollection], as_json: bool, if_none: str) -> None:
     rows = []
     for memory in memories:
-        when = datetime.fromtimestamp(memory.wall_time_ns / NS_PER_S).astimezone()
+        when = datetime.fromtimestamp(memory.wall_time_ns / 1e9).astimezone()
         row: dict[str, object] = {
             "id": memory.id,
             "kind": memory.kind,
@@ -84,7 +84,7 @@ def command() -> None:
     """Add, search and forget what the cortex remembers."""
 
 
-@command.command()
+@command.command(cls=SentenceCommand)
 @click.argument("words", nargs=-1)
 @click.option("--file", type=click.File(encoding="utf-8-sig"), help="Facts, one a line; - is standard input.")
 @json_option
@@ -101,7 +101,7 @@ def add(words: tuple[str, ...], file: TextIO | None, as_json: bool) -> None:
         click.echo(f"Remembered as {ids[0]}." if len(ids) == 1 else f"Remembered {len(set(ids)):,} facts.")
 
 
-@command.command()
+@command.command(cls=SentenceCommand)
 @click.argument("words", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 100), help="At most this many.")
 @click.option("--min-similarity", type=click.FloatRange(-1, 1), help="The least cosine similarity.")

@@ -12,23 +12,22 @@ import click
 
 from shadowhound.client import Client, Refused, Unreachable
 from shadowhound.errors import UserError
-from shadowhound.messages import to_json
 from shadowhound.plans import Step
-from shadowhound.rpc.server import termination
-from shadowhound.settings import load_settings
+from shadowhound.termination import termination
 from shadowhound.v1.brainstem_pb2 import MissionEvent, Question
 from shadowhound.v1.common_pb2 import MissionResult, SkillResult
 from shadowhound_cli.keyboard import Keyboard, at_terminal
 from shadowhound_cli.narrator import Narrator, say
-from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.output import json_option, print_json, to_json
 from shadowhound_cli.stopping import stop_robot
+from shadowhound_cli.words import SentenceCommand, sentence
 
 INTERRUPTED = 130
 
 replace_option = click.option("--replace", is_flag=True, help="Cancel a running mission first.")
 
 
-@click.command()
+@click.command(cls=SentenceCommand)
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @replace_option
 @click.option("--yes", "-y", is_flag=True, help="Approve any plan that needs approval.")
@@ -41,11 +40,12 @@ def do(words: tuple[str, ...], audio: Path | None, replace: bool, yes: bool, as_
     """
     if words and audio:
         raise click.UsageError("give either TEXT or --audio")
-    text = _heard(audio) if audio else " ".join(words) if words else None
+    text = _heard(audio) if audio else sentence(words) if words else None
     sys.exit(asyncio.run(_do(text, replace, yes, as_json)))
 
 
 def _heard(recording: Path) -> str:
+    from shadowhound.settings import load_settings
     from shadowhound.voice.settings import VoiceSettings
     from shadowhound.voice.voice import require_listening
 
@@ -197,9 +197,11 @@ class Session:
 
 
 def _means_stop(order: str | Sequence[Step]) -> bool:
+    if not isinstance(order, str):
+        return list(order) == [Step("nav.stop")]
     from shadowhound.grammar.interjections import is_stop
 
-    return is_stop(order) if isinstance(order, str) else list(order) == [Step("nav.stop")]
+    return is_stop(order)
 
 
 def _print_event(event: MissionEvent) -> None:

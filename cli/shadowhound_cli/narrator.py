@@ -1,18 +1,23 @@
 """A mission's events as lines for a person."""
 
-from rich.status import Status
-from rich.text import Text
+import sys
+from typing import TYPE_CHECKING
 
-from shadowhound.messages import step_from
+import click
+
+from shadowhound.step_messages import step_from
 from shadowhound.v1.brainstem_pb2 import MissionEvent, MotionProgress, Plan
 from shadowhound.v1.common_pb2 import MissionResult, SkillResult
-from shadowhound_cli.output import console, printable
+from shadowhound_cli.output import printable, styled
+
+if TYPE_CHECKING:
+    from rich.status import Status
 
 PROGRESS_LINE_S = 3.0  # between lines, where there is no terminal to redraw one
 
 
 def say(label: str, text: str, style: str = "") -> None:
-    console.print(Text.assemble((f"{label:>8} ", style or "dim"), printable(text)), soft_wrap=True)
+    click.echo(f"{styled(f'{label:>8}', style or 'dim')} {printable(text)}")
 
 
 def show_plan(plan: Plan) -> None:
@@ -32,7 +37,7 @@ def show_plan(plan: Plan) -> None:
 
 class Narrator:
     def __init__(self) -> None:
-        self._spinner = Status("", console=console)
+        self._spinner: Status | None = None
         self._next_line_at = PROGRESS_LINE_S
         self._last_said = ""
 
@@ -65,12 +70,19 @@ class Narrator:
                 self._result(event.result)
 
     def close(self) -> None:
-        self._spinner.stop()
+        if self._spinner:
+            self._spinner.stop()
 
     def _spin(self, text: str) -> None:
-        if console.is_terminal:
-            self._spinner.update(Text(text))
-            self._spinner.start()
+        if not sys.stdout.isatty():
+            return
+        from rich.status import Status  # by now the order is on its way
+
+        from shadowhound_cli.rich_console import console
+
+        self._spinner = self._spinner or Status("", console=console)
+        self._spinner.update(console.render_str(text))
+        self._spinner.start()
 
     def _progress(self, progress: MotionProgress, elapsed: float) -> None:
         left = f", {progress.distance_to_goal:.1f} m to go" if progress.distance_to_goal else ""
@@ -78,7 +90,7 @@ class Narrator:
             f"{progress.decision.replace('_', ' ')} at ({progress.pose.x:.1f}, {progress.pose.y:.1f}){left}"
         )
         self._spin(f"{elapsed:4.0f} s {line}")
-        if not console.is_terminal and elapsed >= self._next_line_at:
+        if not sys.stdout.isatty() and elapsed >= self._next_line_at:
             self._next_line_at = elapsed + PROGRESS_LINE_S
             say(f"{elapsed:.0f} s", line)
 

@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Callable, Iterable
 import click
 
 from shadowhound.client import Client, Refused
-from shadowhound.messages import to_json
 from shadowhound.v1.brainstem_pb2 import Plan
 from shadowhound_cli.narrator import say, show_plan
-from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.output import json_option, print_json, to_json
+from shadowhound_cli.words import SentenceCommand, sentence
 
 
-@click.command()
+@click.command(cls=SentenceCommand)
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--local", is_flag=True, help="Use only the grammar. No service needs to be running.")
 @json_option
@@ -22,7 +22,7 @@ def command(words: tuple[str, ...], local: bool, as_json: bool) -> None:
     """Show the plan for an order, without moving. With - for TEXT, read an order a line."""
     piped = words == ("-",)
     lines = map(str.strip, io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace"))
-    planned = asyncio.run(_run(lines if piped else [" ".join(words)], local, as_json))
+    planned = asyncio.run(_run(lines if piped else [sentence(words)], local, as_json))
     sys.exit(0 if planned or piped else 1)
 
 

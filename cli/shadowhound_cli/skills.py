@@ -11,7 +11,8 @@ from rich.text import Text
 from shadowhound.client import Client, Unreachable
 from shadowhound.errors import UserError
 from shadowhound.v1.common_pb2 import SkillSpec
-from shadowhound_cli.output import console, json_option, print_json, printable
+from shadowhound_cli.output import json_option, print_json, printable
+from shadowhound_cli.rich_console import console
 
 
 @click.command()

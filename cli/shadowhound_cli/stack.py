@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from shadowhound.client import Client, Unreachable
+from shadowhound.environment import ENV_FILE, PREFIX
 from shadowhound.errors import UserError
 from shadowhound.rpc.address import split_address, to_call
 from shadowhound.rpc.channels import open_channel
@@ -33,10 +34,10 @@ class Stack:
 
     def __init__(self, overrides: Mapping[str, object] = {}, logs: Path | None = None) -> None:
         shared = {name: value for name, value in overrides.items() if name in Settings.model_fields}
-        self.settings = load_settings(Settings, ".env", **shared)
+        self.settings = load_settings(Settings, ENV_FILE, **shared)
         variables = Settings.variables()
         self.environment = os.environ | {
-            variables.get(name, name if name.isupper() else f"SHADOWHOUND_{name.upper()}"): str(value)
+            variables.get(name, name if name.isupper() else PREFIX + name.upper()): str(value)
             for name, value in overrides.items()
         }
         self._logs = logs

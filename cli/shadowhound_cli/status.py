@@ -6,13 +6,12 @@ import math
 import click
 
 from shadowhound.client import Client
-from shadowhound.messages import to_json
 from shadowhound.v1.adapters_pb2 import AdapterStatus
 from shadowhound.v1.body_pb2 import Posture
 from shadowhound.v1.brainstem_pb2 import Status
 from shadowhound.v1.common_pb2 import Domain
 from shadowhound_cli.narrator import say
-from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.output import json_option, print_json, to_json
 
 
 @click.command()

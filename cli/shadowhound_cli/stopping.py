@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 import click
 
+from shadowhound.budgets import load_budgets
 from shadowhound.client import Client
+from shadowhound.environment import ClientSettings, load_client_settings
 from shadowhound.errors import UserError
 from shadowhound.v1.brainstem_pb2 import StopReply
 
@@ -21,9 +24,19 @@ async def stop_robot(request: Awaitable[StopReply]) -> str:
     return reply.message
 
 
+def _settings() -> ClientSettings:
+    """A mistake in the user's budgets must not keep a stop from being sent."""
+    settings = load_client_settings()
+    try:
+        load_budgets(settings.budgets_file)
+    except UserError:
+        return replace(settings, budgets_file=None)
+    return settings
+
+
 async def _stop(how: Callable[[Client], Awaitable[StopReply]]) -> None:
     async def request() -> StopReply:
-        async with Client() as client:  # which a bad setting or certificate may refuse
+        async with Client(settings=_settings()) as client:  # which a bad address or certificate may refuse
             return await how(client)
 
     click.echo(await stop_robot(request()))

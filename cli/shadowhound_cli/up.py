@@ -8,9 +8,9 @@ import structlog
 
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError
-from shadowhound.rpc.server import termination
 from shadowhound.security.credentials import server_credentials
 from shadowhound.settings import load_settings
+from shadowhound.termination import termination
 from shadowhound_cli.known_settings import refuse_unknown_settings, settings_of
 from shadowhound_cli.stack import Stack
 from shadowhound_console.settings import ConsoleSettings
@@ -25,8 +25,7 @@ def command(scene: str | None) -> None:
     """Run all the services on this machine, until Ctrl-C. Prints `ready` once they are."""
     stack = Stack({"scene": scene} if scene else {})
     settings = stack.settings
-    body = "avatar" if settings.robot_type in ("mock", "mujoco") else "bridge"
-    names = ["brainstem", body, "logger", *(["cortex"] if settings.cortex_addresses else [])]
+    names = ["brainstem", settings.body_service, "logger", *(["cortex"] if settings.cortex_addresses else [])]
     if load_settings(ConsoleSettings).web_enabled:
         names.append("console")
     refuse_unknown_settings()

@@ -1,10 +1,7 @@
 """host:port addresses."""
 
 import ipaddress
-from typing import Annotated
 from urllib.parse import urlsplit
-
-from pydantic import AfterValidator
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -15,6 +12,10 @@ def split_address(address: str) -> tuple[str, int]:
     except ValueError:
         pass
     raise ValueError("expected host:port, such as 127.0.0.1:50051")
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def is_loopback(address: str) -> bool:
@@ -31,17 +32,13 @@ def to_call(address: str) -> str:
     return {"0.0.0.0": f"127.0.0.1:{port}", "[::]": f"localhost:{port}"}.get(host, address)
 
 
-def _checked(address: str) -> str:
+def checked_address(address: str) -> str:
     split_address(address)
     return address
 
 
-def _checked_host(host: str) -> str:
+def checked_host(host: str) -> str:
     try:
-        return split_address(f"[{host}]:0" if ":" in host else f"{host}:0")[0]
+        return split_address(join_address(host, 0))[0]
     except ValueError:
         raise ValueError("expected a name or an address with no port, such as 0.0.0.0") from None
-
-
-Address = Annotated[str, AfterValidator(_checked)]
-Host = Annotated[str, AfterValidator(_checked_host)]

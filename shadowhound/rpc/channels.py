@@ -3,15 +3,16 @@
 from typing import Any
 
 import grpc
-import tenacity
 
+from shadowhound.environment import ConnectionSettings
 from shadowhound.rpc.access import MAX_MESSAGE_BYTES
 from shadowhound.rpc.address import to_call
 from shadowhound.security.credentials import client_credentials
-from shadowhound.settings import Settings
 
 
-def transport_options(settings: Settings, max_bytes: int = MAX_MESSAGE_BYTES) -> list[tuple[str, Any]]:
+def transport_options(
+    settings: ConnectionSettings, max_bytes: int = MAX_MESSAGE_BYTES
+) -> list[tuple[str, Any]]:
     """What both ends of a connection set."""
     keepalive_ms = round(settings.budgets.rpc.keepalive_s * 1000)
     return [
@@ -24,7 +25,7 @@ def transport_options(settings: Settings, max_bytes: int = MAX_MESSAGE_BYTES) ->
     ]
 
 
-def _client_options(settings: Settings) -> list[tuple[str, Any]]:
+def _client_options(settings: ConnectionSettings) -> list[tuple[str, Any]]:
     return [
         *transport_options(settings),
         # gRPC's own backoff grows to two minutes.
@@ -37,12 +38,12 @@ def _client_options(settings: Settings) -> list[tuple[str, Any]]:
     ]
 
 
-def _tls(address: str, settings: Settings) -> grpc.ChannelCredentials | None:
+def _tls(address: str, settings: ConnectionSettings) -> grpc.ChannelCredentials | None:
     own = client_credentials(address, settings)
     return grpc.ssl_channel_credentials(own.ca, own.key, own.cert) if own else None
 
 
-def open_channel(address: str, settings: Settings) -> grpc.aio.Channel:
+def open_channel(address: str, settings: ConnectionSettings) -> grpc.aio.Channel:
     """Raises UserError for an address beyond loopback, unless this machine has credentials."""
     address, options = to_call(address), _client_options(settings)
     if tls := _tls(address, settings):
@@ -50,15 +51,17 @@ def open_channel(address: str, settings: Settings) -> grpc.aio.Channel:
     return grpc.aio.insecure_channel(address, options)
 
 
-def open_blocking_channel(address: str, settings: Settings) -> grpc.Channel:
+def open_blocking_channel(address: str, settings: ConnectionSettings) -> grpc.Channel:
     address, options = to_call(address), _client_options(settings)
     if tls := _tls(address, settings):
         return grpc.secure_channel(address, tls, options)
     return grpc.insecure_channel(address, options)
 
 
-def reconnecting(settings: Settings) -> dict[str, Any]:
+def reconnecting(settings: ConnectionSettings) -> dict[str, Any]:
     """Arguments for tenacity's `Retrying` or `AsyncRetrying`: try again, for ever, after an RPC error."""
+    import tenacity  # which `shadowhound stop` does without
+
     return {
         "retry": tenacity.retry_if_exception_type(grpc.RpcError),
         "wait": tenacity.wait_exponential(multiplier=0.05, max=settings.budgets.rpc.reconnect_s),

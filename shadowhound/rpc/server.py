@@ -1,8 +1,6 @@
 """Running a gRPC service, behind the gate, with health checks and reflection."""
 
-import asyncio
 import contextlib
-import signal
 from collections.abc import AsyncIterator, Callable, Mapping
 
 import grpc
@@ -16,6 +14,7 @@ from shadowhound.rpc.channels import transport_options
 from shadowhound.rpc.gate import Gate
 from shadowhound.security.credentials import server_credentials
 from shadowhound.settings import Settings
+from shadowhound.termination import termination as termination
 
 MAX_STREAMS = 512  # on one connection: more than the rules let a client hold, so that its stop gets one
 MAX_WAITING_CALLS = 1 << 20
@@ -69,11 +68,3 @@ async def listening(
     finally:
         await health_servicer.enter_graceful_shutdown()
         await server.stop(settings.budgets.rpc.shutdown_grace_s)
-
-
-def termination() -> asyncio.Event:
-    """An event that SIGTERM, SIGINT or SIGHUP sets, in place of ending the process."""
-    requested = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, requested.set)
-    return requested

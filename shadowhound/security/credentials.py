@@ -4,10 +4,10 @@ import shlex
 import ssl
 from pathlib import Path
 
+from shadowhound.environment import ConnectionSettings
 from shadowhound.errors import UserError
 from shadowhound.rpc.address import is_loopback
 from shadowhound.security.identity import Identity, Role, identity_in
-from shadowhound.settings import Settings
 
 CA_FILE, CERT_FILE, KEY_FILE = "ca.pem", "cert.pem", "key.pem"
 MAX_FILE_BYTES = 64 << 10
@@ -57,7 +57,7 @@ def read_pem(path: Path) -> bytes:
     return content
 
 
-def client_credentials(address: str, settings: Settings) -> Credentials | None:
+def client_credentials(address: str, settings: ConnectionSettings) -> Credentials | None:
     """None means plain text, which never leaves this machine."""
     if address.startswith("unix:"):
         return None
@@ -68,7 +68,7 @@ def client_credentials(address: str, settings: Settings) -> Credentials | None:
     raise UserError(f"refusing to call {address} without TLS. {HOW_TO_GET_THEM}")
 
 
-def server_credentials(address: str, settings: Settings) -> Credentials | None:
+def server_credentials(address: str, settings: ConnectionSettings) -> Credentials | None:
     """None means plain text, which only this machine can reach."""
     if not settings.certs_dir:
         if is_loopback(address):

@@ -6,6 +6,7 @@ import contextlib
 import grpc
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from shadowhound.body.servicer import SERVICE_NAME, BodyServicer
 from shadowhound.geometry import STILL, Pose, Velocity
@@ -49,7 +50,7 @@ class Rig:
 @contextlib.asynccontextmanager
 async def serving(**changes):
     settings = Settings()
-    rig = Rig(settings.budgets.body.model_copy(update=changes))
+    rig = Rig(replace(settings.budgets.body, **changes))
     async with (
         listening("127.0.0.1:0", settings, {SERVICE_NAME: rig.body.add_to}) as address,
         open_channel(address, settings) as channel,

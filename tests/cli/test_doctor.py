@@ -3,6 +3,7 @@ import json
 import socket
 
 import pytest
+from msgspec.structs import replace
 
 from shadowhound.budgets import load_budgets
 from shadowhound.rpc.server import listening
@@ -19,7 +20,8 @@ from shadowhound_cli.doctor.robot import judge_robot
 from shadowhound_console.service import running
 from shadowhound_console.settings import ConsoleSettings
 from tests.model_servers import ModelServer, calls, error, hung, instant, says
-from tests.stacks import patient_stack, run, until
+from tests.stacks import patient_stack, run
+from tests.waiting import status_when
 
 BRAINSTEM = {
     "shadowhound.v1.Brainstem": lambda server: add_BrainstemServicer_to_server(BrainstemServicer(), server)
@@ -69,7 +71,7 @@ async def test_a_healthy_stack_passes_and_a_latched_one_says_how_to_release_it(t
         stack.start("brainstem", "avatar", "cortex", "logger", "console")
         await stack.ready()
         async with stack.client() as client:
-            await until(client, lambda status: status.ready and status.loop.ticks)
+            await status_when(client, lambda status: status.ready and status.loop.ticks)
             healthy = await asyncio.to_thread(run, "doctor", "--json", stack=stack)
             status = await client.status()
             await client.emergency_stop()
@@ -192,7 +194,7 @@ def test_the_recommended_deadlines_satisfy_the_doctor(tmp_path):
     assert judge_speed("it", 1.0, usual).budgets == {}
     slow = judge_speed("it", 6.1, usual)
     assert slow.budgets == {"deliberation.deadline_s": 9.2, "deliberation.patient_deadline_s": 37}
-    followed = usual.model_copy(update={name.split(".")[1]: value for name, value in slow.budgets.items()})
+    followed = replace(usual, **{name.split(".")[1]: value for name, value in slow.budgets.items()})
     assert judge_speed("it", 6.1, followed).level == "ok"
     assert [with_margin(seconds, 2) for seconds in (0, 0.1, 0.123, 61)] == [0.1, 0.2, 0.25, 130]
 

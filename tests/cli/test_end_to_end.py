@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,8 @@ from shadowhound.client import Client, Refused
 from shadowhound.trajectory import Log
 from shadowhound_cli.stack import SIMULATED
 from tests.model_servers import NEVER, ModelServer, calls, says, user_text
-from tests.stacks import children_of, is_running, patient_stack, run, shadowhound, until
+from tests.stacks import children_of, is_running, patient_stack, run, shadowhound
+from tests.waiting import status_when, until
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "grpcurl" / "bin"
 
@@ -108,7 +108,7 @@ async def test_what_no_message_can_hold_is_refused_before_it_is_sent(value):
 @pytest.mark.parametrize(
     ("command", "setting"),
     [
-        ("stop", {"SHADOWHOUND_LOG_LEVEL": "loud"}),
+        ("stop", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "thor"}),
         ("do stop", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "127.0.0.1:1"}),
     ],
 )
@@ -116,6 +116,20 @@ def test_a_stop_that_never_arrives_says_not_stopped(command, setting):
     finished = run(*command.split(), env=os.environ | setting)
     assert finished.returncode == 1
     assert finished.stderr.startswith("error: NOT STOPPED: ")
+
+
+def test_a_mistake_in_other_settings_does_not_keep_a_stop_from_being_sent(stack, tmp_path):
+    (tmp_path / "mine.yaml").write_text("control: {rate: 100}")
+    mistakes = {"SHADOWHOUND_LOG_LEVEL": "loud", "SHADOWHOUND_BUDGETS": "mine.yaml"}
+    finished = run("stop", env=stack.environment | mistakes)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_a_negative_number_is_a_word_and_a_misspelt_option_is_not():
+    planned = run("plan", "go", "to", "1,", "-2", "--local", "--json")
+    assert [step["args"] for step in last_object(planned)["steps"]] == [{"x": 1, "y": -2}]
+    refused = run("do", "turn", "-90", "degrees", "--jsno")
+    assert (refused.returncode, "--jsno" in refused.stderr) == (2, True)
 
 
 def test_words_cannot_carry_escape_sequences_to_the_terminal(stack):
@@ -146,12 +160,12 @@ def test_grpcurl_lists_the_services_and_runs_a_mission_without_proto_files(stack
 async def test_the_brainstem_outlives_the_others_and_the_log_catches_up(stack):
     async with stack.client() as client:
         stack.stop("avatar", "cortex", "logger")
-        await until(client, lambda status: not status.body.connected and not status.cortexes[0].up)
+        await status_when(client, lambda status: not status.body.connected and not status.cortexes[0].up)
         assert (await client.skill("util.report", text="written while the logger was away")).success
         stack.start("logger", "cortex", "avatar")
         await stack.ready()
         assert (await client.do("do a pirouette")).reasoner == "cortex"
-        await until(client, lambda status: status.log.connected and not status.log.pending)
+        await status_when(client, lambda status: status.log.connected and not status.log.pending)
     assert any(
         "while the logger was away" in mission.text for mission in Log(stack.settings.data_dir).missions()
     )
@@ -168,8 +182,7 @@ def test_up_says_ready_and_leaves_no_process_behind(tmp_path, ending):
     assert len(services) >= 4
     assert up.returncode == (0 if ending == signal.SIGINT else -ending)
     assert all(json.loads(line)["robot"] == "go2" for line in lines)
-    while any(map(is_running, family)):
-        time.sleep(0.05)
+    until(lambda: not any(map(is_running, family)))
 
 
 @pytest.mark.long

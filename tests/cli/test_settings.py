@@ -1,8 +1,10 @@
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from shadowhound.budgets import load_budgets
+from shadowhound.environment import load_client_settings
 from shadowhound.errors import UserError
 from shadowhound.settings import Settings, load_settings
 from shadowhound_cli.known_settings import known_variables
@@ -29,6 +31,26 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
     (tmp_path / ".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     settings = load_settings(Settings)
     assert (settings.robot_type, settings.data_dir) == ("real", tmp_path / "mes données")
+
+
+@pytest.mark.parametrize(
+    ("in_file", "in_environment"),
+    [
+        ("", {}),
+        ("\ufeffexport shadowhound_brainstem_address=' thor:1 '\r\nSHADOWHOUND_DATA_DIR=~/a b # mine", {}),
+        ("SHADOWHOUND_CERTS_DIR=certs/${WHO}", {"WHO": "thor", "SHADOWHOUND_CERTS_DIR": ""}),
+        ("SHADOWHOUND_CERTS_DIR=certs/thor", {"SHADOWHOUND_CERTS_DIR": "None"}),
+        ("SHADOWHOUND_BUDGETS=mine.yaml\nSHADOWHOUND_DATA_DIR=~nobody-here/data", {}),
+        ("SHADOWHOUND_BRAINSTEM_ADDRESS=thor:1", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "[::1]:2"}),
+    ],
+)
+def test_a_client_reads_its_few_settings_as_a_service_does(tmp_path, monkeypatch, in_file, in_environment):
+    (tmp_path / ".env").write_text(in_file)
+    (tmp_path / "mine.yaml").touch()
+    for name, value in in_environment.items():
+        monkeypatch.setenv(name, value)
+    few = asdict(load_client_settings())
+    assert few == load_settings(Settings).model_dump(include=set(few))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +92,9 @@ def test_a_budgets_file_changes_only_the_keys_that_it_names(tmp_path):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("control: {rate_hz: 500}", "control.rate_hz"),
+        ("control: {rate_hz: 500}", "control.rate_hz: expected a number <= 200"),
+        ("contorl: {rate_hz: 100}", "contorl: unknown name"),
+        ("control: {heartbeat_timeout_s: .nan}", "heartbeat_timeout_s"),
         ("control: {rate: 100}", "control.rate: unknown name"),
         ("control: {heartbeat_timeout_s: .inf}", "heartbeat_timeout_s"),
         ("control: {heartbeat_timeout_s: yes}", "heartbeat_timeout_s"),

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 import skimage.data
+from msgspec.structs import replace
 from PIL import Image
 
 from shadowhound.budgets import load_budgets
@@ -58,7 +59,7 @@ def test_owlvit_tells_the_red_ball_from_its_decoys(owl):
 
 def test_the_legged_robot_follows_a_person_from_pixels(owl):
     engine = MujocoEngine(room(people=[Person(waypoints=[(2.5, 0), (4.5, 1)], speed=0.4, start_time=1.5)]))
-    keyframes = load_budgets().perception.model_copy(update={"keyframe_s": 2})
+    keyframes = replace(load_budgets().perception, keyframe_s=2)
     with closing(Simulation(engine, perceiver=Perceiver([owl], keyframes))) as robot:
         robot.after(13, lambda: robot.desk.stop("stopped", "Stopped."))
         assert robot.do("follow me").reason == "stopped"

@@ -6,6 +6,7 @@ import math
 from contextlib import ExitStack, closing
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from shadowhound.budgets import load_budgets
@@ -120,8 +121,8 @@ async def away(jpeg, target):
 @pytest.mark.parametrize(("verifier", "why"), [(hung, "no verdict in 1 s"), (away, "no cortex is up")])
 def test_with_no_verdict_the_detector_is_believed_and_the_log_says_why(legged, verifier, why):
     budgets = load_budgets()
-    quick = budgets.perception.model_copy(update={"verify_deadline_s": 1})
-    robot = legged(BALL, budgets=budgets.model_copy(update={"perception": quick}))
+    quick = replace(budgets.perception, verify_deadline_s=1)
+    robot = legged(BALL, budgets=replace(budgets, perception=quick))
     robot.world.eyes.verifier = verifier
     assert robot.do("find the red ball").success
     (record,) = logged(robot, "verification")

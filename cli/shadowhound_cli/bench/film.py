@@ -24,7 +24,7 @@ from shadowhound.simulation.physics.rendering import Moment
 from shadowhound.simulation.rooms import TARGET, furnished_room
 from shadowhound.v1.brainstem_pb2 import MissionEvent
 from shadowhound_cli.bench.missions import ORDER, describe, judge, quieten
-from shadowhound_cli.output import console
+from shadowhound_cli.rich_console import console
 
 FRAME_S, SPEED_UP, LAST_FRAME_MS = 0.1, 2, 2500
 SIZE, ROOM, CAMERA, GAP = (880, 440), (544, 440), (312, 176), 12

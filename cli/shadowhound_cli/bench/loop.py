@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 import click
 import numpy as np
+from msgspec.structs import replace
 
 from shadowhound.client import Client
 from shadowhound.diagnostics import configure_diagnostics
@@ -216,7 +217,7 @@ def _logging_share(stack: Stack, rate: float, seconds: float = 8.0) -> float:
     The control process also spends time on gRPC, so its true share is smaller.
     """
     logged = stack.settings.budgets.control
-    unlogged = logged.model_copy(update={"navigation_log_hz": 1 / seconds})
+    unlogged = replace(logged, navigation_log_hz=1 / seconds)
     least: dict[bool, list[float]] = {}
     ours, theirs = socket.socketpair()
     with ours, theirs:

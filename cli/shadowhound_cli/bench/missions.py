@@ -23,7 +23,8 @@ from shadowhound.simulation.lockstep import Simulation
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.rooms import TARGET, furnished_room
 from shadowhound.v1.common_pb2 import MissionResult
-from shadowhound_cli.output import console, json_option, print_json
+from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.rich_console import console
 
 if TYPE_CHECKING:
     from shadowhound.simulation.physics.engine import MujocoEngine

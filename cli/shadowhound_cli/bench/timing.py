@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from shadowhound_cli.output import console, print_json
+from shadowhound_cli.output import print_json
+from shadowhound_cli.rich_console import console
 from shadowhound_cli.stack import Stack
 
 

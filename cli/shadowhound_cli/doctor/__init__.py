@@ -9,13 +9,12 @@ from collections.abc import AsyncIterator, Sequence
 import click
 import grpc
 import yaml
-from rich.text import Text
 
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError
 from shadowhound.settings import Settings, load_settings
 from shadowhound_cli.doctor.findings import Finding
-from shadowhound_cli.output import console, json_option, print_json, printable
+from shadowhound_cli.output import json_option, print_json, printable, styled
 
 # The module of each subject's check_SUBJECT. Containers' health checks run one, and load only that.
 SUBJECTS = {
@@ -62,11 +61,15 @@ async def _collect(subjects: Sequence[str], show: bool) -> list[tuple[str, Findi
     async for subject, finding in examine(subjects):
         findings.append((subject, finding))
         if show:
-            level = (f"{finding.level:>7} ", STYLES[finding.level])
-            console.print(Text.assemble(level, f"{subject:13}", printable(finding.message)), soft_wrap=True)
-            if finding.fix:
-                console.print(f"{'fix':>7} {'':13}{printable(finding.fix)}.", style="cyan", soft_wrap=True)
+            _show(subject, finding)
     return findings
+
+
+def _show(subject: str, finding: Finding) -> None:
+    level = styled(f"{finding.level:>7}", STYLES[finding.level])
+    click.echo(f"{level} {subject:13}{printable(finding.message)}")
+    if finding.fix:
+        click.echo(styled(f"{'fix':>7} {'':13}{printable(finding.fix)}.", "cyan"))
 
 
 async def examine(subjects: Sequence[str]) -> AsyncIterator[tuple[str, Finding]]:

@@ -1,6 +1,5 @@
 """Checks of this machine alone: its settings, its certificates and its disk."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -8,10 +7,9 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
-
+from shadowhound.environment import ENV_FILE, variables_given, variables_in_file
 from shadowhound.errors import UserError
-from shadowhound.rpc.address import is_loopback
+from shadowhound.rpc.address import is_loopback, join_address
 from shadowhound.security.authority import belong_together
 from shadowhound.security.credentials import HOW_TO_GET_THEM, Credentials
 from shadowhound.settings import Settings, load_settings
@@ -22,7 +20,6 @@ from shadowhound_cli.doctor.findings import Finding
 from shadowhound_cli.known_settings import SERVICES, refuse_unknown_settings, settings_of
 from shadowhound_cortex.settings import CortexSettings
 
-ENV_FILE = Path(".env")
 RECEIVE_BUFFER, LEAST_RECEIVE_BUFFER = Path("/proc/sys/net/core/rmem_max"), 4 << 20
 RENEW_WITHIN = timedelta(days=30)
 LEAST_FREE_GB, AMPLE_FREE_GB = 0.5, 5
@@ -41,35 +38,35 @@ async def check_settings(settings: Settings) -> AsyncIterator[Finding]:
     except UserError as error:
         yield Finding("problem", str(error), CORRECT_IT)
         return
-    in_file = dotenv_values(ENV_FILE, encoding="utf-8-sig")
+    in_file = variables_in_file()
     yield Finding("ok", f"ROBOT_TYPE is {settings.robot_type}; {len(in_file)} settings come from .env")
     for finding in _exposed_keys(in_file):
         yield finding
     if settings.robot_type in PROFILES:
-        for finding in _ros_pitfalls(in_file | os.environ):
+        for finding in _ros_pitfalls():
             yield finding
 
 
 def _exposed_keys(in_file: Mapping[str, str | None]) -> Iterator[Finding]:
     keys = [name for name, value in in_file.items() if value and name.upper().endswith(("_KEY", "_TOKEN"))]
-    if keys and ENV_FILE.stat().st_mode & 0o044:
+    if keys and Path(ENV_FILE).stat().st_mode & 0o044:
         yield Finding("warning", f"other users may read {', '.join(keys)} in .env", "Run chmod 600 .env")
     cortex = load_settings(CortexSettings)
     url = urlsplit(cortex.chat_url)
-    in_the_clear = url.scheme == "http" and not is_loopback(url.netloc if url.port else f"{url.netloc}:80")
+    in_the_clear = url.scheme == "http" and not is_loopback(join_address(url.hostname or "", 0))
     if cortex.backend == "openai" and cortex.chat_key and in_the_clear:
         fix = (
             "Run the cortex on the model's machine, use https, or remove a key that the server does not need"
         )
-        yield Finding("warning", f"OPENAI_API_KEY goes to {url.netloc} unencrypted", fix)
+        yield Finding("warning", f"OPENAI_API_KEY goes to {url.hostname} unencrypted", fix)
 
 
-def _ros_pitfalls(given: Mapping[str, str | None]) -> Iterator[Finding]:
+def _ros_pitfalls() -> Iterator[Finding]:
     bridge = load_settings(BridgeSettings)
     if bridge.robot_type == "real" and bridge.ros_network:
         fix = "Remove SHADOWHOUND_ROS_NETWORK, and run the driver on the bridge's machine"
         yield Finding("warning", "DDS reaches the network, where anyone can publish cmd_vel unguarded", fix)
-    if bridge.robot_type == "real" and (given.get("CONN_TYPE") or "webrtc") != "webrtc":
+    if bridge.robot_type == "real" and variables_given().get("CONN_TYPE", "webrtc") != "webrtc":
         yield Finding("warning", "go2_ros2_sdk publishes senses only over WebRTC", "Set CONN_TYPE=webrtc")
     if RECEIVE_BUFFER.exists() and int(RECEIVE_BUFFER.read_text()) < LEAST_RECEIVE_BUFFER:
         fix = "On the bridge's machine, copy deploy/sysctl.conf to /etc/sysctl.d and run sysctl --system"

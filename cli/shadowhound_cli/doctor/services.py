@@ -41,8 +41,7 @@ async def check_brainstem(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def check_body(settings: Settings) -> AsyncIterator[Finding]:
-    service = "avatar" if settings.robot_type in ("mock", "mujoco") else "bridge"
-    finding = await _reach(service, "body_address", settings.body_address, settings)
+    finding = await _reach(settings.body_service, "body_address", settings.body_address, settings)
     yield finding
     # A command is aged from the senses that it answers, so the whole round trip counts against it.
     slowest, expiry = finding.measured.get("round_trip_max_s", 0), settings.budgets.body.command_expiry_s

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, NoReturn
 
+import msgspec
 import structlog
 
 from shadowhound.adapters.bundles import Bundle
@@ -70,7 +71,7 @@ class Brainstem:
         self.adapters = Adapters(settings, self.cortexes, self._is_idle, self._adopt)
         self._adopt(self.adapters.active)
         described = settings.model_dump(mode="json", exclude_none=True) | {
-            "budgets": budgets.model_dump_json()
+            "budgets": msgspec.json.encode(budgets).decode()
         }
         self.recorder.start_session({name: str(value) for name, value in described.items()})
 

@@ -114,7 +114,7 @@ class Api:
         return reply(plain(await self._client.picture()))
 
     async def budgets(self, request: web.Request) -> web.Response:
-        return reply(self._settings.budgets.model_dump())
+        return reply(msgspec.to_builtins(self._settings.budgets))
 
     async def missions(self, request: web.Request) -> web.Response:
         return reply(await self._read(history.recent_missions, request.query.get("search", "")))

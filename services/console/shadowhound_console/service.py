@@ -11,8 +11,8 @@ from aiohttp import web
 from shadowhound.client import Client
 from shadowhound.errors import UserError
 from shadowhound.rpc.address import split_address
-from shadowhound.rpc.server import termination
 from shadowhound.security.credentials import server_credentials
+from shadowhound.termination import termination
 from shadowhound_console.api import Api
 from shadowhound_console.door import add_safety_headers, door
 from shadowhound_console.settings import ConsoleSettings

@@ -6,7 +6,7 @@ import secrets
 import tempfile
 
 from shadowhound.errors import UserError
-from shadowhound.rpc.address import is_loopback, split_address, to_call
+from shadowhound.rpc.address import is_loopback, join_address, split_address, to_call
 from shadowhound.security.credentials import server_credentials
 from shadowhound_console.settings import TOKEN, TOKEN_RULE, ConsoleSettings
 
@@ -35,10 +35,7 @@ def url_of(address: str, settings: ConsoleSettings) -> str:
         return f"http://{address}/"
     if to_call(address) != address:  # every interface: name the machine as others know it
         port = split_address(address)[1]
-        named = [
-            f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host in credentials.identity.hosts
-        ]
-        address = min(named, key=is_loopback)
+        address = min((join_address(host, port) for host in credentials.identity.hosts), key=is_loopback)
     return f"https://{address}/"
 
 

@@ -8,8 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from shadowhound.adapters.settings import AdapterSettings
 from shadowhound.pretrained import require
-from shadowhound.rpc.address import Address
-from shadowhound.settings import Addresses, UserPath
+from shadowhound.settings import Address, Addresses, UserPath
 
 STAGES = ("sync", "curate", "train", "gate", "sign", "deploy")
 MOST_ATTEMPTS = 3  # at one night; the next only reports that it failed
