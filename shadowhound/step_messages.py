@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from google.protobuf.message import Message
-from google.protobuf.struct_pb2 import Struct
+from google.protobuf.struct_pb2 import Struct, Value
 
 from shadowhound.plans import Step
 from shadowhound.v1 import common_pb2
@@ -18,14 +17,19 @@ def struct_message(values: Mapping[str, Any]) -> Struct:
 
 def struct_values(message: Struct) -> dict[str, Any]:
     """Unlike json_format, this lets NaN through, for validation to refuse by name."""
+    return {key: _value(message.fields[key]) for key in sorted(message.fields)}
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, Struct):
-            return {key: plain(value[key]) for key in sorted(value.keys())}
-        return [plain(item) for item in value] if isinstance(value, Message) else value  # type: ignore[attr-defined]
 
-    values: dict[str, Any] = plain(message)
-    return values
+def _value(value: Value) -> Any:
+    match value.WhichOneof("kind"):
+        case "struct_value":
+            return struct_values(value.struct_value)
+        case "list_value":
+            return [_value(item) for item in value.list_value.values]
+        case "null_value" | None:
+            return None
+        case scalar:
+            return getattr(value, scalar)
 
 
 def step_message(step: Step) -> common_pb2.SkillCall:

@@ -1,21 +1,18 @@
-"""`shadowhound adapters`, and `shadowhound log rate`: the operator's say in what the robot learns."""
+"""`shadowhound adapters`: seeing and undoing what the robot has learned."""
 
 import contextlib
 import json
-import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import click
 
 from shadowhound.client import plain_errors
+from shadowhound.environment import load_client_settings
 from shadowhound.errors import UserError
 from shadowhound.rpc.channels import open_blocking_channel
-from shadowhound.settings import Settings, load_settings
 from shadowhound.v1 import adapters_pb2 as pb
 from shadowhound.v1.adapters_pb2_grpc import AdaptersStub
-from shadowhound_cli.log_options import directory_option, reading
 from shadowhound_cli.narrator import say
 from shadowhound_cli.output import json_option, print_json, to_json
 from shadowhound_cli.status import show_adapters
@@ -74,7 +71,7 @@ def show(version: int | None, as_json: bool) -> None:
 @json_option
 def rollback(to: int | None, as_json: bool) -> None:
     """Go back to an earlier bundle as soon as the robot is idle, and bar those after it for good."""
-    with _brainstem() as (stub, timeout):
+    with adapters_stub() as (stub, timeout):
         status = stub.Rollback(pb.RollbackRequest(version=to), timeout)
     if as_json:
         print_json(to_json(status))
@@ -82,38 +79,9 @@ def rollback(to: int | None, as_json: bool) -> None:
         show_adapters(status)
 
 
-def _score(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    score = {"good": 1.0, "bad": 0.0}.get(text.strip().lower(), math.nan)
-    with contextlib.suppress(ValueError):
-        score = float(text)
-    if not 0 <= score <= 1:
-        raise click.BadParameter("expected good, bad, or a number from 0 to 1")
-    return score
-
-
-@click.command()
-@click.argument("score", callback=_score)
-@click.argument("mission_id", metavar="[MISSION]", required=False)
-@click.option("--comment", default="", help="Why, for the log.")
-@directory_option
-def rate(score: float, mission_id: str | None, comment: str, directory: Path | None) -> None:
-    """Score a mission good, bad or from 0 to 1. No night learns a plan that is rated bad.
-
-    MISSION is its id or the start of it; the default is the latest. The rating is a new record, so the
-    robot's brainstem must be running.
-    """
-    with reading(directory) as log:
-        mission = log.mission(mission_id)
-    with _brainstem() as (stub, timeout):
-        if (robot := stub.ListBundles(pb.ListBundlesRequest(), timeout).robot_id) != mission.robot:
-            raise UserError(f"mission {mission.id} is {mission.robot}'s, and this brainstem is {robot}'s")
-        stub.Rate(pb.RateRequest(mission_id=mission.id, score=score, comment=comment), timeout)
-    say("rated", f"{score:g} for {mission.text}  [{mission.id}]")
-
-
 @contextlib.contextmanager
-def _brainstem() -> Iterator[tuple[AdaptersStub, float]]:
-    settings = load_settings(Settings)
+def adapters_stub() -> Iterator[tuple[AdaptersStub, float]]:
+    settings = load_client_settings()
     with (
         open_blocking_channel(settings.brainstem_address, settings) as channel,
         plain_errors(settings.brainstem_address),
@@ -122,7 +90,7 @@ def _brainstem() -> Iterator[tuple[AdaptersStub, float]]:
 
 
 def _kept() -> pb.ListBundlesReply:
-    with _brainstem() as (stub, timeout):
+    with adapters_stub() as (stub, timeout):
         return stub.ListBundles(pb.ListBundlesRequest(), timeout)
 
 

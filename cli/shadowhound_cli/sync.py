@@ -11,8 +11,8 @@ from shadowhound.rpc.address import split_address
 from shadowhound.settings import Settings, load_settings
 from shadowhound.trajectory.entries import counted
 from shadowhound.trajectory.sync import Synced, sync
-from shadowhound_cli.log_options import progress_bar
 from shadowhound_cli.output import json_option, print_json, printable
+from shadowhound_cli.progress import progress_bar
 
 
 @click.command()

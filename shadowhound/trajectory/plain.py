@@ -10,12 +10,12 @@ from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any
 
-import numpy as np
 import orjson
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
-from google.protobuf.struct_pb2 import Struct, Value
+from google.protobuf.struct_pb2 import Struct
 
+from shadowhound.step_messages import struct_values
 from shadowhound.trajectory.mission import Mission
 from shadowhound.trajectory.reader import Logged
 
@@ -36,7 +36,7 @@ def to_json(value: Any) -> bytes:
 def plain_record(logged: Logged, struct: Convert | None = None) -> dict[str, Any]:
     """The record's fields, after its wall time and the name of its kind."""
     record = logged.record
-    fields = _converter(record.DESCRIPTOR, struct or _struct)(record)
+    fields = _converter(record.DESCRIPTOR, struct or struct_values)(record)
     return {"time": wall_time(logged.wall_time_ns), "kind": record.WhichOneof("kind"), **fields}
 
 
@@ -56,32 +56,16 @@ def plain_mission(mission: Mission) -> dict[str, Any]:
 
 def plain(message: Message) -> dict[str, Any]:
     """Zeros and empty lists are present; unset messages and optional fields are not."""
-    fields: dict[str, Any] = _converter(message.DESCRIPTOR, _struct)(message)
+    fields: dict[str, Any] = _converter(message.DESCRIPTOR, struct_values)(message)
     return fields
 
 
 def struct_text(message: Struct) -> str:
-    return to_json(_struct(message)).decode()
+    return to_json(struct_values(message)).decode()
 
 
 def is_map(field: FieldDescriptor) -> bool:
     return bool(field.message_type and field.message_type.GetOptions().map_entry)
-
-
-def _struct(message: Struct) -> dict[str, Any]:
-    return {key: _value(message.fields[key]) for key in sorted(message.fields)}
-
-
-def _value(value: Value) -> Any:
-    match value.WhichOneof("kind"):
-        case "struct_value":
-            return _struct(value.struct_value)
-        case "list_value":
-            return [_value(item) for item in value.list_value.values]
-        case "null_value" | None:
-            return None
-        case scalar:
-            return getattr(value, scalar)
 
 
 @cache
@@ -106,6 +90,8 @@ def _field_converter(field: FieldDescriptor, struct: Convert) -> Convert | None:
     if is_map(field):
         return lambda values: dict(sorted(values.items()))
     if field.type == FieldDescriptor.TYPE_FLOAT:  # as float32, 0.1 prints as 0.1
+        import numpy as np  # listing missions meets no float32, and need not wait for it
+
         return (lambda values: np.array(values, np.float32)) if field.is_repeated else np.float32
     if field.enum_type:
         prefix = f"{field.enum_type.name.upper()}_"

@@ -34,6 +34,10 @@ def describe_result(result: MissionResult) -> str:
     return ", ".join(parts)
 
 
+def describe_rating(record: Record) -> str:
+    return ": ".join(filter(None, (f"{record.outcome_score:.2g} of 1", record.rating.comment)))
+
+
 def tell(record: Record) -> Line | None:
     """None for the records that say little alone, such as a navigation step."""
     match record.WhichOneof("kind"):
@@ -60,10 +64,7 @@ def tell(record: Record) -> Line | None:
             text = f"{end.message or end.reason} ({describe_result(end)})"
             return Line("succeeded" if end.success else "failed", text, not end.success)
         case "rating":
-            rating = record.rating
-            return Line(
-                "rating", f"{rating.mission_id} scores {record.outcome_score:.2g} {rating.comment}".strip()
-            )
+            return Line("rating", f"mission {record.rating.mission_id} scores {describe_rating(record)}")
         case "gap":
             return Line("gap", f"{counted(record.gap.count)} missing: {record.gap.reason}", trouble=True)
     return None

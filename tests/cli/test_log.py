@@ -13,7 +13,7 @@ from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 from PIL import Image
 
-from shadowhound.messages import struct_message
+from shadowhound.step_messages import struct_message
 from shadowhound.trajectory import Log
 from shadowhound.trajectory.trace import trace
 from shadowhound.trajectory.writer import LogWriter
@@ -102,6 +102,15 @@ def test_show_tells_the_latest_missions_story_and_draws_it(log, records, tmp_pat
         "mission_result",
     ]
     assert Image.open("still.png").format == "PNG"
+
+
+def test_show_ends_with_the_missions_rating(log, records, tmp_path):
+    later = Session("later", wall_ns=NOON_NS + 2 * DAY_NS)
+    later.add(rating={"mission_id": "aaaaaaaaaaa1", "comment": "wrong ball"}, outcome_score=0.25)
+    write_log(tmp_path / "data/replay", later.records)
+    assert log("show", "aaaaaaaaaaa1", "--no-plot").strip().endswith("0.25 of 1: wrong ball")
+    assert json.loads(log("show", "aaaaaaaaaaa1", "--json"))["rating"]["outcome_score"] == 0.25
+    assert json.loads(log("show", "aaaaaaaaaaa2", "--json"))["rating"] is None
 
 
 def test_the_picture_puts_walls_where_the_scans_saw_them(records):

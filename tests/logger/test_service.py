@@ -6,9 +6,9 @@ import sys
 import grpc
 import pytest
 
-from shadowhound.messages import struct_message
 from shadowhound.rpc.channels import open_channel
 from shadowhound.settings import Settings
+from shadowhound.step_messages import struct_message
 from shadowhound.trajectory.manifest import read_manifest
 from shadowhound.trajectory.recovery import verify
 from shadowhound.v1 import logger_pb2, logger_pb2_grpc

@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 
-from shadowhound.messages import struct_message
+from shadowhound.step_messages import struct_message
 from shadowhound.trajectory import Log
 from shadowhound.trajectory.entries import Entry
 from shadowhound.trajectory.files import Files

@@ -27,8 +27,8 @@ from shadowhound.trajectory.writer import LogWriter
 from shadowhound.v1 import logger_pb2, logger_pb2_grpc
 from shadowhound.v1.common_pb2 import DOMAIN_SYNTHETIC
 from shadowhound.v1.trajectory_pb2 import Record
-from shadowhound_cli.log_options import progress_bar
 from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.progress import progress_bar
 from shadowhound_cli.stack import Stack
 
 RECORD_BYTES = 700

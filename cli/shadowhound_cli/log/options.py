@@ -1,9 +1,8 @@
-"""What the `log` commands share: which log, which part of it, and a progress bar."""
+"""What the `log` commands share: which log, and which part of it."""
 
 import contextlib
 import functools
 import re
-import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -11,15 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from shadowhound.environment import load_client_settings
 from shadowhound.errors import UserError
-from shadowhound.settings import Settings, load_settings
 from shadowhound.trajectory import Filter, Log
 from shadowhound.trajectory.manifest import log_directories
 from shadowhound.trajectory.reader import DOMAINS, OUTCOMES
-from shadowhound_cli.output import printable
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -84,7 +80,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def root_of(directory: Path | None) -> Path:
-    return directory or load_settings(Settings).data_dir
+    return directory or load_client_settings().data_dir
 
 
 def directories_of(directory: Path | None) -> list[Path]:
@@ -103,23 +99,3 @@ def reading(directory: Path | None) -> Iterator[Log]:
     yield Log(root_of(directory), on_damage=damage.setdefault)
     if damage:
         raise UserError("records were skipped: " + "; ".join(damage))
-
-
-@contextlib.contextmanager
-def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of work done and work in all. The bar is on standard error, if that is a terminal."""
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
-    with Progress(
-        *columns,
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        disable=not (shown and sys.stderr.isatty()),
-    ) as bar:
-        task = bar.add_task(printable(label), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

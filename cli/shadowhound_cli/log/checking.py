@@ -14,8 +14,9 @@ from shadowhound.trajectory.files import DISK, lock
 from shadowhound.trajectory.findings import Finding
 from shadowhound.trajectory.progress import Progress
 from shadowhound.trajectory.segments import list_segments
-from shadowhound_cli.log_options import directories_of, directory_option, progress_bar
+from shadowhound_cli.log.options import directories_of, directory_option
 from shadowhound_cli.output import json_option, print_json, printable
+from shadowhound_cli.progress import progress_bar
 
 
 @click.command()

@@ -23,8 +23,9 @@ from shadowhound.trajectory.export import (
 )
 from shadowhound.trajectory.progress import Progress
 from shadowhound.trajectory.reader import KINDS
-from shadowhound_cli.log_options import directory_option, filter_options, progress_bar, reading
+from shadowhound_cli.log.options import directory_option, filter_options, reading
 from shadowhound_cli.output import json_option, print_json
+from shadowhound_cli.progress import progress_bar
 
 FORMATS = ("jsonl", "json", "parquet", "mcap")
 
