@@ -27,13 +27,26 @@ HANDLER_MAKERS: dict[str, Any] = {
 
 
 class Pace:
+    """Turns at a steady rate, after a first burst."""
+
     def __init__(self, per_second: float) -> None:
+        self.per_second = per_second
         self._period = 1 / per_second
         self._booked_until = -math.inf
 
+    def _next_turn(self, now: float) -> float:
+        return max(self._booked_until, now - BURST_S) + self._period
+
+    def take_turn_now(self) -> bool:
+        """False, with nothing booked, if the turn would have to be waited for."""
+        now = asyncio.get_running_loop().time()
+        if due := self._next_turn(now) <= now:
+            self._booked_until = self._next_turn(now)
+        return due
+
     async def turn(self) -> None:
         now = asyncio.get_running_loop().time()
-        self._booked_until = max(self._booked_until, now - BURST_S) + self._period
+        self._booked_until = self._next_turn(now)
         if self._booked_until > now:
             try:
                 await asyncio.sleep(self._booked_until - now)

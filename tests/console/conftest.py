@@ -11,6 +11,7 @@ from shadowhound_cli.stack import SIMULATED
 from shadowhound_console.settings import ConsoleSettings
 from tests.model_servers import ModelServer, Reply, error, says, user_text
 from tests.stacks import patient_stack
+from tests.waiting import POLL_S
 
 TOKEN = "a-token-for-the-tests"
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
@@ -59,7 +60,7 @@ class Web(httpx2.Client):
     def until(self, path, condition):
         """The first reply that meets the condition. Only the test's own timeout ends the wait."""
         while not condition(reply := self.get(path).json()):
-            time.sleep(0.03)
+            time.sleep(POLL_S)
         return reply
 
     def do(self, command):

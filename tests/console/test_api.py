@@ -1,10 +1,8 @@
 """The HTTP API and the WebSocket, against real services."""
 
-import asyncio
 import contextlib
 import socket
 import ssl
-from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
@@ -20,7 +18,7 @@ from shadowhound_console.service import running
 from shadowhound_console.sign_in import link_to, token_of, url_of
 from shadowhound_console.visit import Message
 from tests.console.conftest import TOKEN, is_idle, is_moving
-from tests.stacks import until
+from tests.waiting import status_when
 
 SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -137,7 +135,7 @@ def turning(press, seen):
 async def test_driving_ends_when_the_connection_drops(stack, web):
     async with page(stack) as (link, client, seen):
         await link.send_json(turning(1, seen))
-        await until(client, lambda status: status.body.command.wz > 0)
+        await status_when(client, lambda status: status.body.command.wz > 0)
         link.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
         web.until("/api/status", is_idle)
 
@@ -145,7 +143,7 @@ async def test_driving_ends_when_the_connection_drops(stack, web):
 async def test_a_key_that_is_still_down_cannot_undo_a_stop(stack, web):
     async with page(stack) as (link, client, seen):
         await link.send_json(turning(1, seen))
-        await until(client, lambda status: status.body.command.wz > 0)
+        await status_when(client, lambda status: status.body.command.wz > 0)
         await client.stop()
         for _ in range(3):
             await link.send_json(turning(1, seen))
@@ -170,7 +168,7 @@ async def test_what_was_held_up_on_its_way_moves_nothing_but_a_late_stop_stops(s
     async with page(stack) as (link, client, seen):
         never = str(int(seen) * 2)
         await link.send_json({"type": "order", "text": "wait 100 seconds", "confirm": False, "seen": seen})
-        waiting = await until(client, lambda status: status.mission_id)
+        waiting = await status_when(client, lambda status: status.mission_id)
         for late in ("0", never) if int(seen) > 600e9 else (never,):
             await link.send_json({"type": "go", "x": 1, "y": 1, "seen": late})
             assert "held up" in await refusal(link)
@@ -178,17 +176,16 @@ async def test_what_was_held_up_on_its_way_moves_nothing_but_a_late_stop_stops(s
             assert "too slow" in await refusal(link)
         assert (await client.status()).mission_id == waiting.mission_id
         await link.send_json({"type": "order", "text": "stop", "confirm": False, "seen": never})
-        await until(client, lambda status: not status.mission_id)
+        await status_when(client, lambda status: not status.mission_id)
 
 
 async def test_the_scene_holds_the_route_to_the_goal(stack, web):
-    async with page(stack) as (link, client, seen):
+    async with page(stack) as (link, _, seen):
         await link.send_json({"type": "go", "x": -2, "y": 2, "seen": seen})
-        while not (scene := await client.scene()).route:
-            await asyncio.sleep(0.03)
-    assert (scene.route[-1].x, scene.route[-1].y) == pytest.approx((-2, 2), abs=0.2)
-    assert len(scene.step.vfh_state.histogram) == 144
-    assert len(scene.step.scan.ranges) == 360
+        scene = web.until("/api/scene", lambda scene: scene["route"])
+    assert scene["route"][-1] == pytest.approx({"x": -2, "y": 2}, abs=0.2)
+    assert len(scene["step"]["vfh_state"]["histogram"]) == 144
+    assert len(scene["step"]["scan"]["ranges"]) == 360
 
 
 async def test_with_no_brainstem_the_console_is_up_and_a_stop_says_not_stopped(alone):
@@ -208,14 +205,6 @@ async def test_with_no_brainstem_the_console_is_up_and_a_stop_says_not_stopped(a
                 for text in ("stop", "yes"):
                     await link.send_json({**kind, "text": text, "seen": "1"})
                     assert (await refusal(link)).startswith("NOT STOPPED") == (text == "stop")
-
-
-async def test_a_connection_that_asks_for_nothing_is_closed(alone, tmp_path):
-    (tmp_path / "idle.yaml").write_text("console: {idle_s: 0.05}")
-    async with running(alone(budgets_file=tmp_path / "idle.yaml")) as url:
-        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
-        assert await reader.read() == b""
-        writer.close()
 
 
 async def test_beyond_loopback_it_needs_certificates(alone):

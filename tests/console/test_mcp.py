@@ -10,7 +10,8 @@ import pytest
 
 from shadowhound_console.mcp_server import Tools
 from tests.console.conftest import is_idle, is_moving
-from tests.stacks import shadowhound, until
+from tests.stacks import shadowhound
+from tests.waiting import status_when
 
 SPIN = {"yaw": 0.3, "duration": 60}
 
@@ -44,13 +45,13 @@ async def test_an_agent_gets_a_models_skills_under_the_same_checks(stack, web):
         assert (status["ready"], "desk" in [place["name"] for place in status["places"]]) == (True, True)
 
         spin = asyncio.create_task(agent.call_tool("nav_move", SPIN))
-        await until(client, lambda status: status.body.command.wz > 0)
+        await status_when(client, lambda status: status.body.command.wz > 0)
         assert "is running" in await refusal("util_wait", seconds=1)
         assert not (await agent.call_tool("nav_stop")).is_error
         assert (await spin).structured_content["reason"] == "stopped"
 
         spin = asyncio.create_task(agent.call_tool("nav_move", SPIN))
-        await until(client, lambda status: status.body.command.wz > 0)
+        await status_when(client, lambda status: status.body.command.wz > 0)
         spin.cancel()
         async for event in client.watch_missions():
             if event.HasField("result"):

@@ -1,6 +1,7 @@
 """The HTTP API's handlers: unpack, call, reply."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from shadowhound.grammar import is_stop
 from shadowhound.trajectory.plain import plain
 from shadowhound.v1.brainstem_pb2 import StopReply
 from shadowhound_console import history, learning
-from shadowhound_console.door import refusal, reply
+from shadowhound_console.door import refusal, reply, route_name
 from shadowhound_console.settings import ConsoleSettings
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -48,6 +49,13 @@ def explained(error: UserError, order: str) -> str:
     return f"NOT STOPPED: {error}" if is_stop(order) else str(error)
 
 
+async def is_a_stop(request: web.Request) -> bool:
+    if route_name(request) == "mission":
+        with contextlib.suppress(UserError, web.HTTPRequestEntityTooLarge):
+            return is_stop(parsed(await request.read(), MissionBody).command)
+    return route_name(request) in ("stop", "estop")
+
+
 class Api:
     def __init__(self, client: Client, settings: ConsoleSettings) -> None:
         self._client, self._settings = client, settings
@@ -56,9 +64,9 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/api/health", self.health, name="health"),
-            web.post("/api/mission", self.mission),
-            web.post("/api/stop", self.stop),
-            web.post("/api/estop", self.estop),
+            web.post("/api/mission", self.mission, name="mission"),
+            web.post("/api/stop", self.stop, name="stop"),
+            web.post("/api/estop", self.estop, name="estop"),
             web.post("/api/release", self.release),
             web.get("/api/status", self.status),
             web.get("/api/scene", self.scene),

@@ -1,7 +1,8 @@
 """The one place where web requests are admitted or refused, and where errors become replies."""
 
+import contextlib
 import hmac
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 import grpc
@@ -12,6 +13,7 @@ from aiohttp.typedefs import Handler, Middleware
 from shadowhound.client import Refused, Unreachable
 from shadowhound.errors import UserError
 from shadowhound.trajectory.plain import to_json
+from shadowhound_console.throttle import Throttle
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 SUBPROTOCOL = "shadowhound"
@@ -30,6 +32,8 @@ _STATUS_OF = {
     grpc.StatusCode.RESOURCE_EXHAUSTED: 429,
 }
 
+StopTest = Callable[[web.Request], Awaitable[bool]]
+
 log = structlog.get_logger()
 
 
@@ -37,11 +41,13 @@ def reply(value: Any, status: int = 200) -> web.Response:
     return web.Response(body=to_json(value), status=status, content_type="application/json")
 
 
-def refusal(status: int, message: str) -> web.Response:
-    return reply({"success": False, "message": message}, status)
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> web.Response:
+    response = reply({"success": False, "message": message}, status)
+    response.headers.update(headers or {})
+    return response
 
 
-def door(token: str, hosts: Iterable[str]) -> Middleware:
+def door(token: str, hosts: Iterable[str], throttle: Throttle, is_a_stop: StopTest) -> Middleware:
     known_hosts = {host.lower() for host in (*LOOPBACK_NAMES, *hosts)}
 
     @web.middleware
@@ -51,13 +57,14 @@ def door(token: str, hosts: Iterable[str]) -> Middleware:
             return refusal(421, "this is not one of the console's names, which its certificate lists")
         if request.headers.get(hdrs.ORIGIN) not in (None, f"{request.scheme}://{request.host}"):
             return refusal(403, "requests from other sites are refused")
-        if _route_name(request) not in OPEN_ROUTES and not hmac.compare_digest(
-            _token_in(request).encode(errors="replace"), token.encode()
-        ):
-            response = refusal(401, "this needs the console's token, which `shadowhound console` prints")
-            response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
-            return response
-        return await _answer(request, handler)
+        signed_in = hmac.compare_digest(_token_in(request).encode(errors="replace"), token.encode())
+        if not signed_in and route_name(request) not in OPEN_ROUTES:
+            why = "this needs the console's token, which `shadowhound console` prints"
+            return refusal(401, why, {hdrs.WWW_AUTHENTICATE: "Bearer"})
+        if (objection := throttle.objection(request, signed_in)) and not await is_a_stop(request):
+            return refusal(429, objection, {hdrs.RETRY_AFTER: "1"})
+        with throttle.answering(request) if signed_in else contextlib.nullcontext():
+            return await _answer(request, handler)
 
     return admit
 
@@ -66,7 +73,7 @@ async def add_safety_headers(request: web.Request, response: web.StreamResponse)
     response.headers["Content-Security-Policy"] = POLICY
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "no-referrer"
-    response.headers["Cache-Control"] = "no-cache" if _route_name(request) == "static" else "no-store"
+    response.headers["Cache-Control"] = "no-cache" if route_name(request) == "static" else "no-store"
 
 
 async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -85,7 +92,7 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         return refusal(500, "the console failed: its log says how")
 
 
-def _route_name(request: web.Request) -> str | None:
+def route_name(request: web.Request) -> str | None:
     resource = request.match_info.route.resource
     return resource.name if resource else None
 
