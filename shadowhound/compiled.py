@@ -1,5 +1,7 @@
 """The one way in which hot loops are compiled."""
 
+import importlib
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +9,10 @@ from types import FunctionType
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -27,3 +32,17 @@ def _imported_kernels_checksum(function: FunctionType) -> int:
             text = Path(value.py_func.__code__.co_filename).read_bytes()
             checksum = zlib.crc32(text + value.py_func.__qualname__.encode(), checksum)
     return checksum
+
+
+def _spare_numba_the_search_for_blas() -> None:
+    """Numba imports all of scipy.linalg just to see if it is there: 16 MB that no kernel of ours uses."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]  # which makes importing it fail at once
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
+_spare_numba_the_search_for_blas()

@@ -33,6 +33,11 @@ class Pose(NamedTuple):
         """The turn that would face a point."""
         return wrap(math.atan2(point.y - self.y, point.x - self.x) - self.yaw)
 
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        """A share of the way to another pose, turning the shorter way round."""
+        x, y, yaw = self
+        return Pose(x + share * (other.x - x), y + share * (other.y - y), yaw + share * wrap(other.yaw - yaw))
+
 
 class Velocity(NamedTuple):
     """In the body's frame."""

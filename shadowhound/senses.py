@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from shadowhound.geometry import ORIGIN, Point, Pose, wrap
+from shadowhound.geometry import ORIGIN, Point, Pose
 
 
 class Odometry(Struct, frozen=True):
@@ -23,8 +23,7 @@ def pose_at(trail: Sequence[Odometry], stamp: float) -> Pose:
     for later, earlier in pairwise(reversed(trail)):
         if earlier.stamp <= stamp < later.stamp:
             share = (stamp - earlier.stamp) / (later.stamp - earlier.stamp)
-            (x, y, yaw), (to_x, to_y, to_yaw) = earlier.pose, later.pose
-            return Pose(x + share * (to_x - x), y + share * (to_y - y), yaw + share * wrap(to_yaw - yaw))
+            return earlier.pose.towards(later.pose, share)
         if later.stamp <= stamp:
             return later.pose
     return trail[0].pose

@@ -1,14 +1,18 @@
 """How a simulated robot and its link differ from perfect ones. Times are on the engine's clock."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from shadowhound.simulation import go2
 
 Stream = Literal["odometry", "scan", "sighting"]
 STREAMS: tuple[Stream, ...] = ("odometry", "scan", "sighting")
+
+# Checked when conditions are read from JSON.
+Positive = Annotated[float, Meta(gt=0)]
+NotNegative = Annotated[float, Meta(ge=0)]
 
 
 class Spell(Struct, frozen=True):
@@ -31,40 +35,44 @@ class Jump(Struct, frozen=True):
 class Conditions(Struct, frozen=True, kw_only=True):
     """The defaults are those of an added lidar and a cabled computer."""
 
-    scan_hz: float = 10.0
-    scan_reach: float = 8.0
-    scan_noise: float = 0.01  # m, one standard deviation
-    scan_floor: float = 0.15  # lower things are under the lidar
+    scan_hz: Positive = 10.0
+    scan_reach: float = 8.0  # m
+    scan_noise: NotNegative = 0.01  # m, one standard deviation
+    scan_floor: float = 0.15  # m; lower things are under the lidar
     dropped_rays: float = 0.0  # the share that come back empty
     blind_zone: float = 0.0  # m from the body's centre, within which a hit comes back empty
 
-    odometry_hz: float = 50.0
-    odometry_delay: float = 0.0  # on top of sense_delay
+    odometry_hz: Positive = 50.0
+    odometry_delay: float = 0.0  # s, on top of sense_delay
     odometry_burst: float = 0.0  # odometry is held back, and released once in this many seconds
     yaw_drift: float = 0.0  # rad/s, even when standing
     odometry_scale: float = 1.0  # metres reported for each metre walked
     jumps: tuple[Jump, ...] = ()
 
-    camera_hz: float = 10.0
-    detection_range: float = 5.0
+    camera_hz: Positive = 10.0
+    detection_range: Positive = 5.0  # m
     detection_noise: float = 0.02  # m for each metre of distance, one standard deviation
-    missed_detections: float = 0.05
+    missed_detections: float = 0.05  # the share
 
-    sense_delay: float = 0.02
-    command_delay: float = 0.06
+    sense_delay: float = 0.02  # s
+    command_delay: float = 0.06  # s
     stamped_on_arrival: tuple[Stream, ...] = ()  # as the Go2's driver does, so late data looks fresh
     failure_rate: float = 0.0  # the share of samples and commands that are lost
     silences: tuple[Spell, ...] = ()
     nan_senses: tuple[Spell, ...] = ()
 
     deadband: float = 0.0  # m/s and rad/s; slower commands move nothing
-    linear_gain: float = 1.0
+    linear_gain: float = 1.0  # speed reached per speed commanded
     turn_gain: float = 1.0
-    linear_lag: float = go2.LINEAR_LAG
-    turn_lag: float = go2.TURN_LAG
-    linear_acceleration: float = 2.0
-    turn_acceleration: float = 4.0
+    linear_lag: NotNegative = go2.LINEAR_LAG  # s, time constant
+    turn_lag: NotNegative = go2.TURN_LAG
+    linear_acceleration: float = 2.0  # m/s²
+    turn_acceleration: float = 4.0  # rad/s²
     ignores_commands: tuple[Spell, ...] = ()  # the body stands, as it does for a while after StandUp
+
+    @property
+    def odometry_is_true(self) -> bool:
+        return not (self.yaw_drift or self.jumps) and self.odometry_scale == 1
 
 
 WIRED = Conditions()

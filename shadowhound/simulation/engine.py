@@ -8,6 +8,9 @@ from shadowhound.geometry import Pose, Velocity
 from shadowhound.senses import Frame, Senses
 from shadowhound.v1 import body_pb2
 
+RATE_HZ = 50  # at which lock-step runs tick the pilot and step the engine
+PUSHING = 0.05  # m/s; slower than this towards a person, the robot is only settling after a stop
+
 
 class Touch(NamedTuple):
     time: float

@@ -1,7 +1,7 @@
 """The whole robot in one thread and in simulated time: the real pilot, skills and missions, no sockets."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from shadowhound.awareness.site import SiteStore
@@ -20,7 +20,7 @@ from shadowhound.pilot.link import PilotLink
 from shadowhound.pilot.orders import Limits, Request
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.plans import Step
-from shadowhound.simulation.engine import Engine
+from shadowhound.simulation.engine import RATE_HZ, Engine
 from shadowhound.simulation.virtual_time import VirtualTimeLoop
 from shadowhound.skills.catalogue import Catalogue, load_catalogue
 from shadowhound.skills.skill import Skill
@@ -31,11 +31,11 @@ from shadowhound.v1.deliberation_pb2 import Steps
 from shadowhound.v1.trajectory_pb2 import Record
 from shadowhound.voice.voice import Voice
 
-RATE_HZ = 50
 CAMERA_HZ = 5  # half the robot's rate, since drawing is most of a run's cost
 PERCEPTION_DELAY_S = 0.1  # from the shutter to the missions
 
 AnyEngine = TypeVar("AnyEngine", bound=Engine)
+Result = TypeVar("Result")
 
 
 class _DirectLink(PilotLink):
@@ -90,7 +90,7 @@ class Simulation(Generic[AnyEngine]):
         self.desk = Desk(self._context)
         self._loop.call_at(engine.now + 1 / RATE_HZ, self._tick)
         if body.has_camera:
-            self._open_eyes(perceiver or Perceiver([ColourDetector()], budgets.perception))
+            self._start_camera(perceiver or Perceiver([ColourDetector()], budgets.perception))
         self._loop.set_exception_handler(self._crash)
         self._error: BaseException | None = None
         self.wait(0.5)  # for the first senses
@@ -126,10 +126,9 @@ class Simulation(Generic[AnyEngine]):
                 elif event.HasField("result"):
                     return event.result
 
-        result: MissionResult = self._until(run())
-        return result
+        return self._until(run())
 
-    def _until(self, coroutine: Any) -> Any:
+    def _until(self, coroutine: Awaitable[Result]) -> Result:
         try:
             return self._loop.run_until_complete(coroutine)
         except RuntimeError:
@@ -153,7 +152,7 @@ class Simulation(Generic[AnyEngine]):
         self._context.take_in(senses, events)
         self._loop.call_at(self.engine.now + 1 / RATE_HZ, self._tick)
 
-    def _open_eyes(self, perceiver: Perceiver) -> None:
+    def _start_camera(self, perceiver: Perceiver) -> None:
         def watch() -> None:
             if draw := self.engine.photograph():
                 perceiver.wanted = self.world.eyes.wanted

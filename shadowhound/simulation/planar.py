@@ -6,23 +6,21 @@ import uuid
 import numpy as np
 
 from shadowhound.body.behaviour import Behaviour
-from shadowhound.errors import UserError
 from shadowhound.geometry import STILL, Point, Pose, Velocity, wrap
 from shadowhound.senses import Odometry, Scan, Senses, Sighting
 from shadowhound.simulation import go2
 from shadowhound.simulation.conditions import WIRED, Conditions
 from shadowhound.simulation.crowd import PERSON, Crowd
-from shadowhound.simulation.engine import Touch
+from shadowhound.simulation.engine import PUSHING, Touch
 from shadowhound.simulation.gait import INSTANT, Gait
 from shadowhound.simulation.postures import Postures
 from shadowhound.simulation.scene import Scene
 from shadowhound.simulation.sensors import Camera, Feed, Lidar, Odometer, Subject
-from shadowhound.simulation.solids import RADIUS, Solids, X, Y, body_gap, cast, solids_of
+from shadowhound.simulation.solids import RADIUS, Solids, X, Y, body_gap, cast, solids_of, start_gap
 from shadowhound.v1 import body_pb2, common_pb2
 
 LONGEST_STEP = 0.02  # s; a longer one is split, so that the robot cannot pass through a wall
 PARTED = 0.005  # m; a touch ends at this gap
-PUSHING = 0.05  # m/s; slower than this towards a person, the robot is only settling after a stop
 ROAM = 1.0  # m that the robot walks before the solids near it are chosen again
 
 
@@ -49,10 +47,7 @@ class PlanarEngine:
         self._postures = Postures()
         self._touching_scenery = self._touching_person = False
 
-        gap, row = body_gap(self._solids, *self.pose)
-        if gap < 0:
-            raise UserError(f"{scene.name}: start: the robot would be inside the {self._shapes[row].name}")
-        self.least_clearance = gap  # m, to anything but people
+        self.least_clearance = start_gap(scene, self._solids)  # m, to anything but people
         self.least_person_clearance = body_gap(self._crowd.solids, *self.pose)[0]
         cast(self._nearby, 0.0, 0.0, 0.0, 0.0, np.zeros(1))  # compiled now, not in the first step
 

@@ -3,7 +3,6 @@
 import colorsys
 import math
 import random
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from shadowhound.geometry import Point
 from shadowhound.simulation import go2
 from shadowhound.simulation.scene import Box, Disc, Light, Scene, SceneObject, Wall
 from shadowhound.simulation.sensors import Subject, unobstructed
-from shadowhound.simulation.solids import Solids, rectangle_gap, solids_of
+from shadowhound.simulation.solids import Solids, flood, rectangle_gap, solids_of
 
 TARGET = "red ball"
 # Name, length, depth and height.
@@ -80,6 +79,7 @@ def _decorated(scene: Scene, chance: random.Random) -> Scene:
 
 
 def _attempt(chance: random.Random, name: str) -> Scene | None:
+    """A room with furniture, decoys and a hidden ball, or None if chance left no place for them."""
     width, depth = chance.uniform(6, 8.5), chance.uniform(5, 7)
     west, south = -chance.uniform(1, width - 1), -chance.uniform(1, depth - 1)  # the robot starts at 0, 0
     east, north = west + width, south + depth
@@ -152,14 +152,4 @@ def errands(room: Scene, count: int) -> list[Point]:
 
 def _aisles(solids: Solids) -> Iterator[Point]:
     """The places that an aisle leads to from the start, nearest first."""
-    frontier, seen = deque([(0, 0)]), {(0, 0)}
-    while frontier:
-        column, row = frontier.popleft()
-        here = Point(column * CELL, row * CELL)
-        if rectangle_gap(solids, *here, 0.0, 0.0, 0.0)[0] < AISLE:
-            continue
-        yield here
-        for cell in ((column + 1, row), (column - 1, row), (column, row + 1), (column, row - 1)):
-            if cell not in seen:
-                seen.add(cell)
-                frontier.append(cell)
+    return (place for place, _ in flood(solids, Point(0.0, 0.0), CELL, lambda _, gap: gap >= AISLE))

@@ -10,7 +10,7 @@ from PIL import Image, UnidentifiedImageError
 from pydantic import BaseModel, Field, model_validator
 
 from shadowhound.errors import UserError
-from shadowhound.geometry import Pose
+from shadowhound.geometry import ORIGIN, Pose
 from shadowhound.settings import AnyCase
 from shadowhound.simulation.scene import MAX_SHAPES, Angle, Box, Coordinate, Number, Scene
 from shadowhound.simulation.solids import body_gap, solids_of
@@ -125,10 +125,10 @@ def _outline(free: Cells) -> NDArray[np.int64]:
 def _start(free: Cells, origin: Pose, cell: float, boxes: tuple[Box, ...]) -> Pose | None:
     """The map frame's zero, where mapping began, or failing that a roomy place near it."""
     solids = solids_of(boxes)
-    column, row = (int(value // cell) for value in origin.relative(Pose(0, 0, 0).position))
+    column, row = (int(value // cell) for value in origin.relative(ORIGIN.position))
     on_map = 0 <= row < free.shape[0] and 0 <= column < free.shape[1]
     if on_map and free[row, column] and body_gap(solids, 0.0, 0.0, 0.0)[0] > 0:
-        return Pose(0.0, 0.0, 0.0)
+        return ORIGIN
     stride = max(1, int(np.sqrt(free.sum() / START_TRIES)))
     cells = np.argwhere(free[::stride, ::stride]) * stride
     for y, x in cells[np.argsort(np.hypot(*(cells - (row, column)).T), kind="stable")].tolist():

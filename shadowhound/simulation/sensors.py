@@ -62,7 +62,7 @@ class Odometer:
 
     def __init__(self, start: Pose, conditions: Conditions) -> None:
         self._conditions = conditions
-        self._exact = not (conditions.yaw_drift or conditions.jumps) and conditions.odometry_scale == 1
+        self._exact = conditions.odometry_is_true
         self._true = self._believed = start
         self._time = 0.0
         self._jumps = deque(sorted(conditions.jumps, key=lambda jump: jump.time))

@@ -1,14 +1,17 @@
 """Rays and clearances against a table of solids, one row for each box or disc."""
 
 import math
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shadowhound.compiled import kernel
+from shadowhound.errors import UserError
+from shadowhound.geometry import Point
 from shadowhound.simulation import go2
-from shadowhound.simulation.scene import Box, Disc
+from shadowhound.simulation.scene import Box, Disc, Scene
 
 Solids = NDArray[np.float64]
 
@@ -32,10 +35,37 @@ def body_gap(solids: Solids, x: float, y: float, yaw: float) -> tuple[float, int
     return rectangle_gap(solids, x, y, yaw, go2.LENGTH / 2, go2.WIDTH / 2)
 
 
+def start_gap(scene: Scene, solids: Solids) -> float:
+    """The gap round the robot at the start, among the solids of a scene's shapes. There must be one."""
+    gap, row = body_gap(solids, *scene.start_pose)
+    if gap < 0:
+        raise UserError(f"{scene.name}: start: the robot would be inside the {scene.shapes()[row].name}")
+    return gap
+
+
+def flood(
+    solids: Solids, start: Point, cell: float, fits: Callable[[Point, float], bool]
+) -> Iterator[tuple[Point, float]]:
+    """Each place on a grid, and the gap round it, that is reached through ones that fit. Nearest first."""
+    frontier, seen = deque([(0, 0)]), {(0, 0)}
+    while frontier:
+        column, row = frontier.popleft()
+        here = Point(start.x + column * cell, start.y + row * cell)
+        gap, _ = rectangle_gap(solids, *here, 0.0, 0.0, 0.0)
+        if not fits(here, gap):
+            continue
+        yield here, gap
+        for neighbour in ((column + 1, row), (column - 1, row), (column, row + 1), (column, row - 1)):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                frontier.append(neighbour)
+
+
 @kernel
 def rectangle_gap(
     solids: Solids, x: float, y: float, yaw: float, half_x: float, half_y: float
 ) -> tuple[float, int]:
+    """As `body_gap`, for any rectangle. With no solids, the gap is +inf."""
     cos, sin = math.cos(yaw), math.sin(yaw)
     radius = math.hypot(half_x, half_y)
     least, nearest = math.inf, -1

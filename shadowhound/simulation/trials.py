@@ -15,15 +15,14 @@ from shadowhound.pilot.orders import Begin, GoTo, Limits
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.senses import Senses
 from shadowhound.simulation.conditions import Conditions
-from shadowhound.simulation.engine import Engine
-from shadowhound.simulation.lockstep import RATE_HZ
+from shadowhound.simulation.engine import RATE_HZ, Engine
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.scene import Scene
 from shadowhound.v1.regression_pb2 import Trial, TrialOutcome
 
 LONGEST_S = 600
 COASTING_S = 2.0  # that a trial runs on after its order ends, since a robot can still slide into something
-ARRIVAL_M = 0.25
+ARRIVAL_M = 0.25  # from the goal by the truth, which is not quite what odometry says
 
 
 def run_trial(trial: Trial) -> TrialOutcome:

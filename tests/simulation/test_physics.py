@@ -185,9 +185,7 @@ def test_our_model_agrees_with_unitrees(shared):
     assert ours.model.actuator_forcerange == pytest.approx(theirs.model.actuator_forcerange, abs=0.05)
     assert ours.model.body_subtreemass[1] == pytest.approx(theirs.model.body_subtreemass[1], abs=0.01)
     assert ours.data.subtree_com[1] == pytest.approx(theirs.data.subtree_com[1], abs=0.005)
-    assert ours.data.crb[1, :3] == pytest.approx(
-        theirs.data.crb[1, :3], rel=0.12
-    )  # the whole robot's inertia
+    assert ours.data.crb[1, :3] == pytest.approx(theirs.data.crb[1, :3], rel=0.12)  # the whole inertia
 
 
 @pytest.mark.parametrize("at", [(2.5, 0), (1.8, 1.2), (3, -2.2)])

@@ -147,13 +147,8 @@ def test_the_benchmark_prints_one_json_object():
     done = bench("missions", "--rooms", "2", "--json")
     report = json.loads(done.stdout)
     assert done.exit_code == 0
-    assert [report[key] for key in ("missions", "succeeded", "wrong_object", "contacts", "falls")] == [
-        2,
-        2,
-        0,
-        0,
-        0,
-    ]
+    expected = {"missions": 2, "succeeded": 2, "wrong_object": 0, "contacts": 0, "falls": 0}
+    assert {key: report[key] for key in expected} == expected
 
 
 def test_the_benchmark_fails_when_the_ball_is_not_found(monkeypatch):

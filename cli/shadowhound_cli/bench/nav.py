@@ -1,5 +1,6 @@
 """`shadowhound bench nav`: the pilot in seeded scenarios, in a file of worlds, or in a map of your own."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,9 +13,10 @@ from msgspec.structs import asdict, replace
 from shadowhound.pilot.pilot import warm_up
 from shadowhound.settings import Settings, load_settings
 from shadowhound.simulation.conditions import LINKS
+from shadowhound.simulation.engine import RATE_HZ
 from shadowhound_cli.bench.nav_places import trials_in
 from shadowhound_cli.bench.nav_scenarios import SCENARIOS, trial_of
-from shadowhound_cli.bench.nav_trials import RATE_HZ, Result, Trial, run
+from shadowhound_cli.bench.nav_trials import Result, Trial, run
 from shadowhound_cli.output import json_option, print_json, printable
 
 HEADER = f"{'':36} passed  collisions  clearance  seconds  ended"
@@ -72,7 +74,7 @@ def command(
         raise click.UsageError("give a PLACE or --scenario, not both")
     if not place and (link or goal):
         raise click.UsageError("--link and --goal need a PLACE")
-    if speed != speed:  # FloatRange lets NaN through
+    if speed and math.isnan(speed):  # FloatRange lets NaN through
         raise click.UsageError("--speed must be a number")
     budgets = load_settings(Settings).budgets.control
     seeds = range(seed, seed + runs)

@@ -9,15 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
 
 from shadowhound.budgets import ControlBudgets
+from shadowhound.compiled import Floats
 from shadowhound.geometry import Pose, Velocity
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.histogram import BIN, BINS
 from shadowhound.pilot.events import Event, Progress
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.simulation import go2
+from shadowhound.simulation.engine import RATE_HZ
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.scene import Box
-from shadowhound_cli.bench.nav_trials import RATE_HZ, Trial, run
+from shadowhound_cli.bench.nav_trials import Trial, run
 
 SOLID, PATH, ROUTE, CLOSED, OPEN = "#c9ced6", "#1f5fbf", "#1a9c5b", "#d9534f", "#f0c674"
 

@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import deque
 
 from msgspec.structs import replace
 
@@ -12,7 +11,7 @@ from shadowhound.pilot.orders import GoTo
 from shadowhound.simulation.conditions import Conditions
 from shadowhound.simulation.scene import MAX_METRES, Scene
 from shadowhound.simulation.scenes import load_scene, load_worlds
-from shadowhound.simulation.solids import rectangle_gap, solids_of
+from shadowhound.simulation.solids import flood, solids_of
 from shadowhound_cli.bench.nav_trials import Trial, to_goal
 
 CELL = 0.1  # m, of the grid on which reachable goals are looked for
@@ -51,20 +50,14 @@ def _timed(trial: Trial) -> Trial:
 
 def _reachable_goals(scene: Scene) -> list[Point]:
     """The farther half of the roomy places that a flood from the start gets to."""
-    solids, start = solids_of(scene.shapes()), scene.start_pose
-    frontier, seen, goals = deque([(0, 0)]), {(0, 0)}, []
-    while frontier:
-        column, row = frontier.popleft()
-        here = Point(start.x + column * CELL, start.y + row * CELL)
-        gap, away = rectangle_gap(solids, *here, 0.0, 0.0, 0.0)[0], math.hypot(column, row) * CELL
-        if away > FARTHEST_M or gap < (PASSAGE if away > PASSAGE else CELL):
-            continue
-        if gap >= ELBOW_ROOM and away > ELBOW_ROOM:
-            goals.append(here)
-        for cell in ((column + 1, row), (column - 1, row), (column, row + 1), (column, row - 1)):
-            if cell not in seen:
-                seen.add(cell)
-                frontier.append(cell)
+    start = scene.start_pose.position
+
+    def passable(place: Point, gap: float) -> bool:
+        away = math.dist(place, start)
+        return away <= FARTHEST_M and gap >= (PASSAGE if away > PASSAGE else CELL)  # it may start by a wall
+
+    places = flood(solids_of(scene.shapes()), start, CELL, passable)
+    goals = [place for place, gap in places if gap >= ELBOW_ROOM and math.dist(place, start) > ELBOW_ROOM]
     if not goals:
         raise UserError(f"{scene.name}: there is nowhere to walk to from the start: name a place with --goal")
     return goals[len(goals) // 2 :]

@@ -13,10 +13,10 @@ from shadowhound.pilot.orders import Begin, Fence, GoTo, Limits, Order
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.senses import Senses
 from shadowhound.simulation.conditions import WIRED, Conditions
+from shadowhound.simulation.engine import RATE_HZ
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.scene import Scene
 
-RATE_HZ = 50
 COASTING_S = 3  # that a trial runs on after its order ends, since a robot can still slide into something
 ARRIVAL_M, ARRIVAL_RAD = 0.15, math.radians(5)
 
@@ -51,9 +51,7 @@ class Result(Struct):
     tick_seconds: list[float] = field(default_factory=list)  # of this thread's CPU time
 
 
-def run(
-    trial: Trial, budgets: ControlBudgets, watcher: Watcher | None = None, rate_hz: int = RATE_HZ
-) -> Result:
+def run(trial: Trial, budgets: ControlBudgets, watcher: Watcher | None = None) -> Result:
     engine, pilot = PlanarEngine(trial.scene, trial.seed, trial.conditions), Pilot(budgets, trial.limits)
     result = Result(trial.scene.name, trial.seed)
     senses, last, begun, change = Senses(), STILL, False, 0.0
@@ -75,7 +73,7 @@ def run(
         if watcher:
             watcher(engine, pilot, command, events)
         change += sum(abs(new - old) for new, old in zip(command, last, strict=True))
-        senses, last = engine.step(command, 1 / rate_hz), command
+        senses, last = engine.step(command, 1 / RATE_HZ), command
     result.churn = change / max(result.seconds, 1.0)
     _judge(trial, engine, result)
     return result
@@ -84,9 +82,8 @@ def run(
 def _judge(trial: Trial, engine: PlanarEngine, result: Result) -> None:
     result.metres, result.collisions = engine.distance_walked, engine.collisions
     result.clearance_m = engine.least_clearance if math.isfinite(engine.least_clearance) else None
-    order, pose, conditions = trial.order, engine.pose, trial.conditions
-    odom_is_true = not (conditions.yaw_drift or conditions.jumps) and conditions.odometry_scale == 1
-    if isinstance(order, GoTo) and result.reason == "arrived" and odom_is_true:
+    order, pose = trial.order, engine.pose
+    if isinstance(order, GoTo) and result.reason == "arrived" and trial.conditions.odometry_is_true:
         result.error_m = max(math.dist(pose.position, order.goal) - order.stand_off, 0.0)
         if order.yaw is not None:
             result.error_degrees = abs(math.degrees(wrap(pose.yaw - order.yaw)))

@@ -59,9 +59,9 @@ class Avatar:
             perform=self._perform,
             next_frame=self._next_frame if engine.describe().has_camera else None,
         )
-        self._darkroom = ThreadPoolExecutor(1, "camera")  # an OpenGL context belongs to one thread
+        self._camera_thread = ThreadPoolExecutor(1, "camera")  # an OpenGL context belongs to one thread
         if draw := engine.photograph():  # starting OpenGL holds the GIL for long enough to expire a command
-            self._darkroom.submit(draw).result()
+            self._camera_thread.submit(draw).result()
         self._engine = engine
         self._budgets = budgets
         self._began = time.monotonic() - engine.now
@@ -91,7 +91,7 @@ class Avatar:
         self._catch_up()
         draw = self._engine.photograph()
         assert draw, "the engine says that it has a camera"
-        return await asyncio.get_running_loop().run_in_executor(self._darkroom, draw)
+        return await asyncio.get_running_loop().run_in_executor(self._camera_thread, draw)
 
     def _catch_up(self) -> None:
         behind, contacts = self._clock() - self._engine.now, self._engine.contacts

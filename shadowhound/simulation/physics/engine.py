@@ -9,23 +9,21 @@ import mujoco
 import numpy as np
 
 from shadowhound.body.behaviour import Behaviour
-from shadowhound.errors import UserError
 from shadowhound.geometry import STILL, Point, Pose, Velocity
 from shadowhound.senses import BodyState, Frame, Mounting, Odometry, Posture, Scan, Senses
 from shadowhound.simulation import go2
 from shadowhound.simulation.conditions import WIRED, Conditions
 from shadowhound.simulation.crowd import PERSON, Crowd
-from shadowhound.simulation.engine import Touch
+from shadowhound.simulation.engine import PUSHING, Touch
 from shadowhound.simulation.gait import INSTANT, Gait
 from shadowhound.simulation.physics import legs
 from shadowhound.simulation.physics.camera import LENS, FrontCamera
 from shadowhound.simulation.physics.model import TIMESTEP, build, turned
 from shadowhound.simulation.physics.rendering import Moment, open_gl
-from shadowhound.simulation.planar import PUSHING
 from shadowhound.simulation.postures import POSTURES
 from shadowhound.simulation.scene import Scene
 from shadowhound.simulation.sensors import Feed, Lidar, Odometer
-from shadowhound.simulation.solids import body_gap, solids_of
+from shadowhound.simulation.solids import solids_of, start_gap
 from shadowhound.v1 import body_pb2, common_pb2
 
 SUBSTEPS = 2
@@ -60,10 +58,8 @@ class MujocoEngine:
         self.falls = 0
 
         self._epoch = uuid.uuid4().hex
-        self._solids = solids_of(shapes := scene.shapes())
-        gap, row = body_gap(self._solids, *self.pose)
-        if gap < 0:
-            raise UserError(f"{scene.name}: start: the robot would be inside the {shapes[row].name}")
+        self._solids = solids_of(scene.shapes())
+        start_gap(scene, self._solids)
         self._crowd = Crowd(scene.people)
         self._gait = Gait(conditions, seed)
         self._legs = legs.Legs()
@@ -121,6 +117,7 @@ class MujocoEngine:
         return Senses(self._odometry.arrived(self.now), self._scans.arrived(self.now), None, touching, state)
 
     def moment(self) -> Moment:
+        """A copy of where everything is, to be drawn later."""
         return Moment(self.data.qpos.copy(), self.data.mocap_pos.copy(), self.data.mocap_quat.copy())
 
     def photograph(self) -> Callable[[], Frame] | None:
@@ -172,7 +169,8 @@ class MujocoEngine:
         self.velocity = Velocity(*Pose(0.0, 0.0, self.pose.yaw).relative(Point(east, north)), turn)
 
         held = self._legs.carriage.height
-        if self.falls or 1 - 2 * (i * i + j * j) < math.cos(TOPPLED) or height < held / 2:
+        upright = 1 - 2 * (i * i + j * j)  # the cosine of the tilt
+        if self.falls or upright < math.cos(TOPPLED) or height < held / 2:
             self.falls, self._posture = 1, Posture.FALLEN
         elif not self._legs.busy and abs(height - held) < REACHED:
             self._posture = self._asked
