@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from shadowhound.geometry import Point, Pose
-from shadowhound.navigation.movers import MOST, Mover
+from shadowhound.navigation.movers import MOST_TRACKED, Mover
 from shadowhound.navigation.obstacle_map import BLIND_RADIUS, ObstacleMap
 from shadowhound.navigation.parameters import BodyModel
 from shadowhound.navigation.sweep import Sweep, seen_past
@@ -22,25 +22,31 @@ class BlindZone:
     def __init__(self, body: BodyModel, obstacles: ObstacleMap) -> None:
         self._map = obstacles
         self._half_length, self._half_width = body.length / 2, body.width / 2
-        self._entries: deque[tuple[float, Point]] = deque(maxlen=MOST)  # when someone went in, and who
-        self._exit = -math.inf
+        self._entries: deque[tuple[float, Point]] = deque(maxlen=MOST_TRACKED)  # when, and who went in
+        self._exit = -math.inf  # when someone was last seen coming out
         self.passing_until = -math.inf  # someone unseen is walking at the robot until then
 
     def watch(self, sweep: Sweep, pose: Pose, near: float, before: list[Mover], now: list[Mover]) -> None:
         """Compare the movers of two scans. `near` is the least range that the lidar has ever returned."""
         edge = min(near, BLIND_RADIUS) + IN_FULL_VIEW_M
-        for mover in now:
+        self._note_exits(now, sweep, pose, edge)
+        if near >= self._half_length + PERSONAL_SPACE / 2:  # or else this lidar sees right up to the body
+            self._note_entries(before, sweep, pose, edge)
+
+    def _note_exits(self, movers: list[Mover], sweep: Sweep, pose: Pose, edge: float) -> None:
+        for mover in movers:
             away = math.dist(mover.centre, pose.position)
             came_out = mover.first_range <= edge + UNTRACKED_M and away > max(edge, mover.first_range + 0.1)
             if came_out and mover.leaves(pose):
                 if self._entries and sweep.stamp > self._exit + PASSAGE_S:
-                    self._map.acquit(self._entries.pop()[0])
+                    self._map.drop_suspicion(self._entries.pop()[0])
                 if not self._entries:
                     self.passing_until = sweep.stamp
                 self._exit = sweep.stamp
-        if near < self._half_length + PERSONAL_SPACE / 2:
-            return  # this lidar sees right up to the body
-        for mover in before:
+
+    def _note_entries(self, movers: list[Mover], sweep: Sweep, pose: Pose, edge: float) -> None:
+        """`movers` are from the scan before this sweep."""
+        for mover in movers:
             if any(mover.origin == origin or mover.first_range <= edge for _, origin in self._entries):
                 continue  # it has been counted, or is a glimpse of one that has
             expected = mover.centre_at(sweep.stamp)

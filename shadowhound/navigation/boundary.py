@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Point
-from shadowhound.navigation.gait import Floats
 
 SPACING = 0.05  # m between the points that stand for a line
 CIRCLE_SIDES = 360
@@ -41,14 +40,11 @@ UNBOUNDED = Boundary((), None, math.inf)
 
 @kernel
 def _depth(edges: Floats, x: float, y: float, forbidden_inside: bool) -> float:
+    """How far a place is from an outline if it is on the forbidden side, and otherwise zero."""
     inside, nearest = False, math.inf
     for i in range(len(edges)):
-        ax, ay, dx, dy = (
-            edges[i, 0] - x,
-            edges[i, 1] - y,
-            edges[i, 2] - edges[i, 0],
-            edges[i, 3] - edges[i, 1],
-        )
+        ax, ay = edges[i, 0] - x, edges[i, 1] - y
+        dx, dy = edges[i, 2] - edges[i, 0], edges[i, 3] - edges[i, 1]
         if (edges[i, 1] > y) != (edges[i, 3] > y) and ax - ay * dx / dy > 0:
             inside = not inside
         along = min(max(-(ax * dx + ay * dy) / max(dx * dx + dy * dy, 1e-12), 0.0), 1.0)
@@ -58,6 +54,7 @@ def _depth(edges: Floats, x: float, y: float, forbidden_inside: bool) -> float:
 
 @kernel
 def _sample(edges: Floats, x: float, y: float, radius: float) -> Floats:
+    """Evenly spaced points along the parts of the edges that are within a circle."""
     points, count = np.empty((0, 2)), 0
     for filling in (False, True):  # once to count, once to fill
         if filling:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowhound.compiled import kernel
-from shadowhound.navigation.gait import Floats
+from shadowhound.compiled import Floats, kernel
 
 STAMP = 16  # a point marks a square of this many cells...
 HORIZON = STAMP // 2 - 0.5  # ...so distances are known up to this many, and greater ones read as that

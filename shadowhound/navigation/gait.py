@@ -4,13 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import STILL, Pose, Velocity
 from shadowhound.navigation.parameters import BodyModel
-
-Floats = NDArray[np.float64]
 
 HISTORY = 2048  # commands remembered: ten seconds at the fastest control rate
 COMMAND_ACCEL = 2.5  # m/s², the fastest that a command changes unless it is to stop the robot
@@ -18,6 +15,8 @@ COMMAND_TURN_ACCEL = 4.0  # rad/s²
 
 
 class Gait(NamedTuple):
+    """A BodyModel's dynamics, in its units, as a kernel can take them."""
+
     linear_gain: float
     turn_gain: float
     linear_lag: float
@@ -81,6 +80,7 @@ def clamp(value: float, most: float) -> float:
 
 @kernel
 def lagged(speed: float, target: float, lag: float, accel: float, dt: float) -> float:
+    """The speed `dt` later, as it follows a target with a first-order lag and bounded acceleration."""
     share = min(dt / (lag + dt / 2), 1.0)  # 1 - exp(-dt / lag), to second order
     return speed + clamp((target - speed) * share, accel * dt)
 

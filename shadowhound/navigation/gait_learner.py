@@ -5,18 +5,19 @@ predicted odometry, with its best-fitting gain. The weighted mean steers; the gu
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Velocity
-from shadowhound.navigation.gait import CommandHistory, Floats, Gait, in_force, lagged, next_span
+from shadowhound.navigation.gait import CommandHistory, Gait, in_force, lagged, next_span
 from shadowhound.navigation.parameters import BodyModel
 
-DELAYS = np.array([0.02, 0.06, 0.10, 0.15, 0.22, 0.32, 0.45, 0.6, 0.8, 1.1])
+DELAYS = np.array([0.02, 0.06, 0.10, 0.15, 0.22, 0.32, 0.45, 0.6, 0.8, 1.1])  # s
 LAG_FACTORS = np.array([0.3, 0.5, 0.75, 1.0, 1.25, 1.6, 2.0, 2.6])  # of the lag in the body model
-DEADBANDS = np.array([0.0, 0.1, 0.2])
-LINEAR, TURN = 0, 1
+DEADBANDS = np.array([0.0, 0.1, 0.2])  # m/s or rad/s
+LINEAR, TURN = 0, 1  # the two halves of a gait, which are learnt apart
 HIGHEST_GAINS = (1.4, 2.5)  # assumed until the body has moved; 2.45 has been measured in yaw
 SETTLING_S = 1.6  # of motion, before which a high gain with a long lag looks like a low one with a short
 MEMORY = 6.0  # metres or radians of motion over which old evidence fades
@@ -24,15 +25,28 @@ MOVING = 0.02  # m/s or rad/s
 PRIOR_WEIGHT = 2e-4  # of the expected gain, in the unit of the sums below
 CONVINCING = 4e-3  # likewise: the motion that halves the doubt about the gain
 
-# What is kept for each candidate: its velocity, and sums over predicted (p) and measured (m) motion.
-SPEED_A, SPEED_B, PP, PM, MM = range(5)
+# A candidate's first two numbers are its velocity: vx and vy, or wz. The rest are least-squares sums of
+# products of its predicted (P) and the measured (M) motion.
+PP, PM, MM = 2, 3, 4
+
+
+class Estimate(NamedTuple):
+    """Of one half of the gait: the weighted means, and values that are unlikely to be exceeded."""
+
+    gain: float
+    lag: float
+    deadband: float
+    delay: float
+    high_gain: float
+    high_lag: float
+    high_delay: float
 
 
 class GaitLearner:
     def __init__(self, body: BodyModel) -> None:
         self._given = Gait.of(body)
         self._default = Gait.of(BodyModel())
-        self._bank = np.zeros((2, len(DELAYS), len(LAG_FACTORS), len(DEADBANDS), 5))
+        self._bank = np.zeros((2, len(DELAYS), len(LAG_FACTORS), len(DEADBANDS), MM + 1))
         self.forget()
 
     def forget(self) -> None:
@@ -50,31 +64,40 @@ class GaitLearner:
 
     def _conclude(self) -> None:
         given, default = self._given, self._default
-        gain, lag, deadband, delay, top_gain, top_lag, top_delay = zip(
-            _posterior(
-                self._bank[LINEAR], given.linear_gain, given.linear_lag, given.delay, HIGHEST_GAINS[0]
-            ),
-            _posterior(self._bank[TURN], given.turn_gain, given.turn_lag, given.delay, HIGHEST_GAINS[1]),
-            strict=True,
+        walk = _posterior(
+            self._bank[LINEAR], given.linear_gain, given.linear_lag, given.delay, HIGHEST_GAINS[LINEAR]
         )
+        turn = _posterior(self._bank[TURN], given.turn_gain, given.turn_lag, given.delay, HIGHEST_GAINS[TURN])
         # Both halves estimate one delay. Trust the one that is surer of it.
-        surer = int(top_delay[TURN] - delay[TURN] < top_delay[LINEAR] - delay[LINEAR])
-        self.likely = Gait(*gain, *lag, delay[surer], given.linear_accel, given.turn_accel, *deadband)
-        unproven = [
-            1 + (highest - 1) * min(max(2 - 2 * moved_for / SETTLING_S, 0.0), 1.0)
-            for highest, moved_for in zip(HIGHEST_GAINS, self._moved_for, strict=True)
-        ]
+        surer = min(walk, turn, key=lambda half: half.high_delay - half.delay)
+        self.likely = Gait(
+            linear_gain=walk.gain,
+            turn_gain=turn.gain,
+            linear_lag=walk.lag,
+            turn_lag=turn.lag,
+            delay=surer.delay,
+            linear_accel=given.linear_accel,
+            turn_accel=given.turn_accel,
+            linear_deadband=walk.deadband,
+            turn_deadband=turn.deadband,
+        )
         self.cautious = Gait(
-            max(top_gain[LINEAR], given.linear_gain, unproven[LINEAR]),
-            max(top_gain[TURN], given.turn_gain, unproven[TURN]),
-            max(top_lag[LINEAR], given.linear_lag, default.linear_lag),
-            max(top_lag[TURN], given.turn_lag, default.turn_lag),
-            max(top_delay[surer], given.delay, default.delay),
-            min(given.linear_accel, default.linear_accel),
-            min(given.turn_accel, default.turn_accel),
+            linear_gain=max(walk.high_gain, given.linear_gain, self._unproven_gain(LINEAR)),
+            turn_gain=max(turn.high_gain, given.turn_gain, self._unproven_gain(TURN)),
+            linear_lag=max(walk.high_lag, given.linear_lag, default.linear_lag),
+            turn_lag=max(turn.high_lag, given.turn_lag, default.turn_lag),
+            delay=max(surer.high_delay, given.delay, default.delay),
+            linear_accel=min(given.linear_accel, default.linear_accel),
+            turn_accel=min(given.turn_accel, default.turn_accel),
+            # No deadband, since a small command may move the body after all.
         )
         # Turning more than the body does is not the safe side: it can bend a path away from an obstacle.
-        self.long_stopping = self.cautious._replace(turn_gain=gain[TURN], turn_lag=lag[TURN])
+        self.long_stopping = self.cautious._replace(turn_gain=turn.gain, turn_lag=turn.lag)
+
+    def _unproven_gain(self, half: int) -> float:
+        """The highest gain known at first, fading to 1 over the second half of the settling time."""
+        doubt = min(max(2 - 2 * self._moved_for[half] / SETTLING_S, 0.0), 1.0)
+        return 1 + (HIGHEST_GAINS[half] - 1) * doubt
 
 
 @kernel
@@ -129,8 +152,8 @@ def _update(
 @kernel
 def _posterior(
     bank: Floats, expected_gain: float, expected_lag: float, expected_delay: float, highest_gain: float
-) -> tuple[float, float, float, float, float, float, float]:
-    """Mean gain, lag, deadband and delay, then a high estimate of the gain, lag and delay."""
+) -> Estimate:
+    """Weigh each candidate by its prior and its misfit. A high value is a standard deviation up."""
     total = gain = gain2 = lag = lag2 = delay = delay2 = deadband = evidence = 0.0
     noise = 2e-5 + 2e-4 * bank[0, 0, 0, MM]  # misfits smaller than this tell candidates apart no further
     for d in range(len(DELAYS)):
@@ -155,7 +178,7 @@ def _posterior(
                 evidence += weight * bank[d, k, z, PP]
     gain, lag, delay = gain / total, lag / total, delay / total
     doubt = 1 / (1 + (evidence / total / CONVINCING) ** 2)
-    return (
+    return Estimate(
         gain,
         lag * expected_lag,
         deadband / total,

@@ -5,8 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowhound.compiled import kernel
-from shadowhound.navigation.gait import Floats
+from shadowhound.compiled import Floats, kernel
 
 BINS = 144  # from -pi, in odom
 BIN = math.tau / BINS

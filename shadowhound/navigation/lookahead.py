@@ -6,10 +6,10 @@ the turn fades so that every trial ends up back on the route. The cheapest trial
 
 import math
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Velocity
 from shadowhound.navigation.clearance import Clearance, distance_at
-from shadowhound.navigation.gait import Floats, Gait, Motion, step, wrapped
+from shadowhound.navigation.gait import Gait, Motion, step, wrapped
 from shadowhound.navigation.pursuit import (
     EDGE_FORWARD,
     OPEN_FLOOR,
@@ -27,7 +27,7 @@ from shadowhound.navigation.pursuit import (
     stride,
 )
 
-STEPS, STEP_S = 14, 0.12
+STEPS, STEP_S = 14, 0.12  # of a trial
 TURN_FADES_S = 1.2
 SPEEDS = (1.0, 0.8, 0.62, 0.45, 0.3, 0.15, 0.0)  # shares of the top speed, for striding
 EDGING_SPEEDS = (0.35, 0.0)  # m/s; zero stands for the body's minimum
@@ -58,14 +58,11 @@ def choose(
     for stance in range(SIDESTEP + 1 if edging else 1):
         for turn in turns[: len(turns) if stance in (STRIDE, SIDESTEP) else 1]:
             for level in range(len(SPEEDS) if stance == STRIDE else len(EDGING_SPEEDS)):
-                top = max(
-                    SPEEDS[level] * style.forward if stance == STRIDE else EDGING_SPEEDS[level],
-                    style.min_speed,
-                )
-                if stance == STRIDE and not SPEEDS[level]:
-                    top = 0.0
-                if (stance == SIDESTEP and not level) or (turn and not top):
-                    continue
+                speed = SPEEDS[level] * style.forward if stance == STRIDE else EDGING_SPEEDS[level]
+                on_the_spot = stance == STRIDE and not SPEEDS[level]
+                if (on_the_spot and turn) or (stance == SIDESTEP and level == 0):
+                    continue  # a turn on the spot is only towards the route, and a sidestep is only slow
+                top = 0.0 if on_the_spot else max(speed, style.min_speed)
                 cost, target = _trial(start, last, route, place, turn, top, stance, grid, gait, style, best)
                 if cost < best:
                     best, best_target = cost, target
@@ -89,12 +86,12 @@ def _trial(
     style: Style,
     to_beat: float,
 ) -> tuple[float, Velocity]:
-    """The cost of one proposal, and its first velocity."""
+    """The cost of one proposal, +inf as soon as it cannot beat `to_beat`, and its first velocity."""
     margin = min(MARGIN, room(grid, motion.x, motion.y, motion.yaw, style) - 0.005)
-    before, cost, first = place.left, 0.0, command
+    before, cost, first = place.remaining, 0.0, command
     for k in range(STEPS):
         speed = math.sqrt(motion.vx**2 + motion.vy**2)
-        arriving = style.arrival_response * (place.left - speed * gait.linear_lag) / gait.linear_gain
+        arriving = style.arrival_response * (place.remaining - speed * gait.linear_lag) / gait.linear_gain
         pace = min(top, max(arriving, style.min_speed if arriving > 0.05 else 0.0))
         veer = turn * max(1 - k * STEP_S / TURN_FADES_S, 0.0)
         if stance == STRIDE:
@@ -113,13 +110,14 @@ def _trial(
         x, y, yaw = resting_pose(motion, gait)
         gap = min(gap, room(grid, x, y, yaw, style) - 0.025 * speed)
         cost += INTRUSION * max(margin - gap, 0.0) * STEP_S * (1.5 - k / STEPS)
-        if cost - (before - place.left) - (STEPS - k) * STEP_S * max(top * gait.linear_gain, speed) > to_beat:
+        most_headway = before - place.remaining + (STEPS - k) * STEP_S * max(top * gait.linear_gain, speed)
+        if cost - most_headway > to_beat:
             return math.inf, first
-    headway = before - place.left - 0.5 * place.offset
+    headway = before - place.remaining - 0.5 * place.offset
     if stance > EDGE_FORWARD and headway > 0:
         headway *= 1 - AWKWARD
     askew = abs(wrapped(pursued(route, place, motion, style) - motion.yaw))
     turning_radius = math.sqrt(style.half_length**2 + style.half_width**2) + MARGIN
     if askew > math.pi / 2 and distance_at(grid, motion.x, motion.y) < turning_radius:
         askew = 1.5 * math.pi - askew / 2  # starting a turn that there is no room to finish is no gain
-    return cost - headway + HEADING * askew * min(place.left, 1.0), first
+    return cost - headway + HEADING * askew * min(place.remaining, 1.0), first

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Point, Pose
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.sweep import Sweep, seen_past
 
 BASELINE_S = 0.45  # how much earlier that scan is: long enough for a stroller to move visibly
-WATCHED_M = 5.0
+WATCHED_M = 5.0  # nothing farther away is tracked
 WALKING, FASTEST = 1.2, 2.0  # m/s
 YIELD_S = 1.7  # of a mover's way are kept clear, which is long enough to come to a full stop
-SLOW_SCANS_S = 0.4
+SLOW_SCANS_S = 0.4  # with staler scans than this, one glimpse of a mover is acted on
 LOST_S = 0.7  # for which a mover that is hidden, or merges with another, is taken to walk on
 RADIUS = 0.3  # m, of a person with a stride
 WIDEST = 0.9  # m; anything wider that seems to move is a wall seen from a wrong pose
-MOST = 12  # of the nearest are tracked
+MOST_TRACKED = 12  # the nearest
+FEWEST_HITS = 3  # that make a mover
 
 
 class Mover(NamedTuple):
@@ -40,7 +40,7 @@ class Mover(NamedTuple):
 
     def way(self, metres: float) -> Floats:
         """Points that cover the ground ahead of it."""
-        return _capsule(self.centre, self.velocity, metres) if self.velocity else self.hits
+        return _strip(self.centre, self.velocity, metres) if self.velocity else self.hits
 
 
 class Movers:
@@ -55,8 +55,9 @@ class Movers:
         while len(earlier) > 1 and earlier[1][0].stamp <= sweep.stamp - BASELINE_S:
             earlier.popleft()
         if earlier:
-            fresh, groups = _newcomers(hits, pose, *earlier[0], reach)
-            for x, y, first, end in sorted(groups.tolist(), key=lambda g: math.dist(g[:2], pose[:2]))[:MOST]:
+            fresh = _in_space_that_was_empty(hits, pose, *earlier[0], reach)
+            groups = sorted(_people(fresh, pose).tolist(), key=lambda group: math.dist(group[:2], pose[:2]))
+            for x, y, first, end in groups[:MOST_TRACKED]:
                 centre, own_hits = Point(x, y), fresh[int(first) : int(end)]
                 mover = Mover(sweep.stamp, centre, None, own_hits, centre, math.dist(centre, pose.position))
                 self.tracked.append(_continued(mover, before))
@@ -81,7 +82,7 @@ class Movers:
                 yield mover.way(math.hypot(*mover.velocity) * seconds)
             elif staleness > SLOW_SCANS_S:  # a second look would come too late, so take it to be coming
                 towards = Point(robot.x - mover.centre.x, robot.y - mover.centre.y)
-                yield _capsule(mover.centre, towards, min(WALKING * seconds, math.hypot(*towards) - 0.6))
+                yield _strip(mover.centre, towards, min(WALKING * seconds, math.hypot(*towards) - 0.6))
 
     def without(self, hits: Floats) -> Floats:
         """The hits that belong to no mover."""
@@ -105,8 +106,8 @@ def _continued(mover: Mover, before: list[Mover]) -> Mover:
 
 
 @kernel
-def _newcomers(hits: Floats, pose: Pose, earlier: Sweep, then: Pose, reach: float) -> tuple[Floats, Floats]:
-    """The hits in space that was empty, and their person-sized groups as rows of x, y, first and end."""
+def _in_space_that_was_empty(hits: Floats, pose: Pose, earlier: Sweep, then: Pose, reach: float) -> Floats:
+    """The hits, seen from `pose`, that the rays of an earlier sweep from `then` passed through."""
     fresh, count = np.empty((len(hits), 2)), 0
     for i in range(len(hits)):
         distance = math.sqrt((hits[i, 0] - then.x) ** 2 + (hits[i, 1] - then.y) ** 2)
@@ -117,32 +118,36 @@ def _newcomers(hits: Floats, pose: Pose, earlier: Sweep, then: Pose, reach: floa
             if beyond > 0.1 + 0.01 * distance and (beyond < math.inf or distance > 0.8):
                 fresh[count, 0], fresh[count, 1] = hits[i, 0], hits[i, 1]
                 count += 1
-    groups, found, first, x, y = np.empty((count, 4)), 0, 0, 0.0, 0.0
-    for i in range(count):
-        x, y = x + fresh[i, 0], y + fresh[i, 1]
-        if (
-            i + 1 < count
-            and (fresh[i + 1, 0] - fresh[i, 0]) ** 2 + (fresh[i + 1, 1] - fresh[i, 1]) ** 2 < RADIUS**2
-        ):
-            continue
-        size = i + 1 - first
-        if (
-            size >= 3
-            and (fresh[i, 0] - fresh[first, 0]) ** 2 + (fresh[i, 1] - fresh[first, 1]) ** 2 < WIDEST**2
-        ):
-            x, y = x / size, y / size
-            behind = (
-                RADIUS / 2 / math.sqrt((x - pose.x) ** 2 + (y - pose.y) ** 2 + 1e-9)
-            )  # the near side is seen
-            groups[found, 0], groups[found, 1] = x + (x - pose.x) * behind, y + (y - pose.y) * behind
-            groups[found, 2], groups[found, 3] = first, i + 1
-            found += 1
-        first, x, y = i + 1, 0.0, 0.0
-    return fresh[:count], groups[:found]
+    return fresh[:count]
 
 
 @kernel
-def _capsule(centre: Point, velocity: Point, metres: float) -> Floats:
+def _people(hits: Floats, pose: Pose) -> Floats:
+    """Each person-sized run of hits, as a row: the x and y of its centre, its first hit and its end."""
+    groups, found, first = np.empty((len(hits), 4)), 0, 0
+    for last in range(len(hits)):
+        end = last + 1
+        if end < len(hits) and _apart(hits, last, end) < RADIUS:
+            continue
+        if end - first >= FEWEST_HITS and _apart(hits, first, last) < WIDEST:
+            x, y = hits[first:end, 0].mean(), hits[first:end, 1].mean()
+            # Only the near side is seen, so the centre lies a little behind it.
+            behind = RADIUS / 2 / math.sqrt((x - pose.x) ** 2 + (y - pose.y) ** 2 + 1e-9)
+            groups[found, 0], groups[found, 1] = x + (x - pose.x) * behind, y + (y - pose.y) * behind
+            groups[found, 2], groups[found, 3] = first, end
+            found += 1
+        first = end
+    return groups[:found]
+
+
+@kernel
+def _apart(points: Floats, one: int, other: int) -> float:
+    return math.sqrt((points[one, 0] - points[other, 0]) ** 2 + (points[one, 1] - points[other, 1]) ** 2)
+
+
+@kernel
+def _strip(centre: Point, velocity: Point, metres: float) -> Floats:
+    """Points that cover a person's way, for so many metres in the direction of `velocity`."""
     speed = max(math.sqrt(velocity.x**2 + velocity.y**2), 1e-6)
     ux, uy = velocity.x / speed, velocity.y / speed
     rows = int((max(metres, 0.0) + RADIUS) / 0.1) + 1

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Point, Pose
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.sweep import Sweep, seen_past
 
 CELL = 0.05  # m
@@ -17,14 +16,16 @@ SIDE = 1024  # cells in the index, which wraps round; wider than the map and a s
 CAPACITY = 16_384
 SCAN_RADIUS = 8.0  # m, beyond which returns are too thin to be worth keeping
 BLIND_RADIUS = 1.0  # m, beyond which no lidar is taken to be too near to see
-FAR_M, FAR_TURNS = 2.5, 3  # points farther away take turns at being checked
-SEEN_THROUGH_M = 0.06
+FAR_M, FAR_EVERY = 2.5, 3  # a point farther away than this is checked against one scan in so many
+SEEN_THROUGH_M = 0.06  # a ray that ends this far beyond a point has passed through it
 SAME_RANGE_M = 0.005
 COASTING_M = 0.06  # that a robot slides on after it has all but stopped
 HEAD_START_M = 1.4  # that someone who stood close by may have walked before they are tracked
 SURE_SHARE = 0.8  # of the lidar's reach, within which it misses nothing
 FULL_BELIEF = 4.0  # a hit adds 2, a ray that passes through takes 2, and empty rays take 1
 
+# The columns of a point. It was first seen at the time BORN, and last at SEEN_AT from the range SEEN_FROM.
+# That range is +inf if it is only suspected, and 0 if any empty ray may erase it. SLOT is its index cell.
 X, Y, BELIEF, SEEN_AT, SEEN_FROM, BORN, SLOT = range(7)
 
 
@@ -51,7 +52,7 @@ class ObstacleMap:
         """Forget what the sweep saw through, and remember its hits."""
         crowded = self._count > CAPACITY - len(hits)  # then the farthest points make room
         self._radius = self._radius * 0.9 if crowded else min(self._radius + 0.02, RADIUS)
-        self._turn = (self._turn + 1) % FAR_TURNS
+        self._turn = (self._turn + 1) % FAR_EVERY
         _doubt(self.points, sweep, pose, sight, self._radius, half_width, self._turn)
         self._count = _purge(self._pool, self._count, self._index)
         self._count = _insert(self._pool, self._count, self._index, hits, pose, sweep.stamp, True)
@@ -60,12 +61,12 @@ class ObstacleMap:
         """Remember points that cannot be seen from here, so that empty rays do not erase them."""
         self._count = _insert(self._pool, self._count, self._index, points, pose, stamp, False)
 
-    def acquit(self, stamp: float) -> None:
+    def drop_suspicion(self, stamp: float) -> None:
         """What was suspected at that time has left, so let any empty ray erase it."""
         points = self.points
         points[(points[:, SEEN_AT] == stamp) & (points[:, SEEN_FROM] == math.inf), SEEN_FROM] = 0
 
-    def blame(self, mover: Point, since: float, standing_at: Point | None) -> None:
+    def attribute_to(self, mover: Point, since: float, standing_at: Point | None) -> None:
         """Let any empty ray erase what was probably the mover.
 
         That is what appeared round it lately, or vanished there while the robot came hardly any nearer.
@@ -99,13 +100,14 @@ def _near(points: Floats, place: Point, radius: float = BLIND_RADIUS) -> NDArray
 def _doubt(
     points: Floats, sweep: Sweep, pose: Pose, sight: Sight, radius: float, half_width: float, turn: int
 ) -> None:
+    """Lower the belief in each point that the sweep should have shown and did not."""
     blind = max(min(sight.near + 0.15, BLIND_RADIUS), sweep.range_min + CELL)
     sure = max(SURE_SHARE * sight.far, blind)
     for i in range(len(points)):
         distance = math.sqrt((points[i, X] - pose.x) ** 2 + (points[i, Y] - pose.y) ** 2)
         if distance > radius or distance < half_width:  # nothing is where the robot stands
             points[i, BELIEF] = 0
-        elif distance < SCAN_RADIUS and (distance < FAR_M or i % FAR_TURNS == turn):
+        elif distance < SCAN_RADIUS and (distance < FAR_M or i % FAR_EVERY == turn):
             beyond = seen_past(sweep, pose, points[i, X], points[i, Y])
             if beyond == math.inf:
                 # Empty rays count only at a range where the point would surely have shown, or did show.
@@ -124,6 +126,7 @@ def _doubt(
 
 @kernel
 def _purge(pool: Floats, count: int, index: NDArray[np.int16]) -> int:
+    """Fill the row of each point that is no longer believed in with the last. Returns the new count."""
     for i in range(count - 1, -1, -1):
         if pool[i, BELIEF] <= 0:
             count -= 1
@@ -138,6 +141,7 @@ def _purge(pool: Floats, count: int, index: NDArray[np.int16]) -> int:
 def _insert(
     pool: Floats, count: int, index: NDArray[np.int16], hits: Floats, pose: Pose, stamp: float, seen: bool
 ) -> int:
+    """Add each hit, or merge it into the point that its cell holds. Returns the new count."""
     for hit in range(len(hits)):
         x, y = hits[hit, X], hits[hit, Y]
         if (x - pose.x) ** 2 + (y - pose.y) ** 2 > SCAN_RADIUS**2:

@@ -15,6 +15,9 @@ LESSON_S = 0.095  # the least stretch of odometry that the learner is shown
 REST_S = 0.25  # the stretch of odometry over which rest is judged...
 REST_SPEED, REST_TURN = 0.03, 0.04  # ...by these, in m/s and rad/s
 JUMP_M, JUMP_RAD = 0.2, 0.3  # a pose this far from anywhere that the body could have got to is a jump
+SLIP_SPEED, SLIP_TURN = 1.0, 2.0  # m/s and rad/s at which it may stray from its commands, as when shoved
+BURST_S = 0.15  # samples that come in bursts carry the time of their arrival, and may be this much out
+MOST_ACCEL, MOST_TURN_ACCEL = 4.0, 8.0  # m/s² and rad/s² that a surprise in the pose can be put down to
 LONGEST_REPLAY_S = 3.0
 GAP_S = 0.6  # across a longer silence, poses cannot be interpolated
 TRAIL = 512  # poses kept, at the least
@@ -30,7 +33,7 @@ class Odometer:
         self._stamps: list[float] = []
         self._poses: list[Pose] = []
         self._lesson_start = -math.inf
-        self._lesson = STILL
+        self._lesson = STILL  # how far the body has gone since then, in its own frame
 
     def update(self, odometry: Odometry) -> Pose | None:
         """Take in a newer pose. If it jumped, return the pose that was expected in its place."""
@@ -66,9 +69,8 @@ class Odometer:
         after = bisect.bisect_right(self._stamps, time)
         if not after:
             return self._poses[0]
-        (x, y, yaw), later = self._poses[after - 1 : after + 1]
         share = (time - self._stamps[after - 1]) / (self._stamps[after] - self._stamps[after - 1])
-        return Pose(x + share * (later.x - x), y + share * (later.y - y), yaw + share * (later.yaw - yaw))
+        return self._poses[after - 1].towards(self._poses[after], share)
 
     def at_rest(self) -> bool:
         """Whether odometry, taken after the last command had its effect, shows no motion."""
@@ -103,17 +105,14 @@ def _correct(
     yaw = expected.yaw + turned
     cos, sin = math.cos((last.yaw + yaw) / 2), math.sin((last.yaw + yaw) / 2)
     dx, dy = seen.x - expected.x, seen.y - expected.y
-    # Samples that come in bursts carry the time of their arrival, so allow for a little more than dt.
-    span = min(dt, 1.0)
-    too_far = math.sqrt(dx * dx + dy * dy) > JUMP_M + span + (span + 0.15) * math.sqrt(
-        last.vx**2 + last.vy**2
-    )
-    if too_far or abs(turned) > JUMP_RAD + 2 * span + (span + 0.15) * abs(last.wz):
+    span, speed = min(dt, 1.0), math.sqrt(last.vx**2 + last.vy**2)
+    too_far = math.sqrt(dx * dx + dy * dy) > JUMP_M + SLIP_SPEED * span + (span + BURST_S) * speed
+    if too_far or abs(turned) > JUMP_RAD + SLIP_TURN * span + (span + BURST_S) * abs(last.wz):
         return Motion(seen.x, seen.y, yaw, expected.vx, expected.vy, expected.wz), travel, True
     share = 1 / (dt + BLEND_S)
-    vx = expected.vx + clamp((dx * cos + dy * sin) * share, 4 * dt)
-    vy = expected.vy + clamp((dy * cos - dx * sin) * share, 4 * dt)
-    wz = expected.wz + clamp(turned * share, 8 * dt)
+    vx = expected.vx + clamp((dx * cos + dy * sin) * share, MOST_ACCEL * dt)
+    vy = expected.vy + clamp((dy * cos - dx * sin) * share, MOST_ACCEL * dt)
+    wz = expected.wz + clamp(turned * share, MOST_TURN_ACCEL * dt)
     dx, dy = seen.x - last.x, seen.y - last.y
     travel = Velocity(
         travel.vx + dx * cos + dy * sin, travel.vy + dy * cos - dx * sin, travel.wz + yaw - last.yaw

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Velocity
 from shadowhound.navigation.clearance import HORIZON, Clearance, distance_at
 from shadowhound.navigation.gait import (
     COMMAND_ACCEL,
     COMMAND_TURN_ACCEL,
-    Floats,
     Gait,
     Motion,
     clamp,
@@ -22,22 +21,22 @@ from shadowhound.navigation.parameters import BodyModel, Tuning
 
 # Stances. Striding is head first and cuts corners. The others edge along the route itself, feeling for room.
 STRIDE, EDGE_FORWARD, EDGE_BACKWARD, SIDESTEP = range(4)
-EDGING_AIM_M = 0.25
+EDGING_AIM_M = 0.25  # how far along the route an edging body aims
 OPEN_FLOOR = 1.0  # m, stands for any gap that is too wide for the grid to measure
 ELBOW_ROOM = 0.13  # m round the footprint, within which obstacles push an edging body away
 
 
 class Route(NamedTuple):
     points: Floats
-    left: Floats  # m of route beyond each point
+    remaining: Floats  # m of route beyond each point
 
 
 class Place(NamedTuple):
     """Where a position lies along a route."""
 
-    point: int
-    left: float
-    offset: float
+    point: int  # the index of the nearest
+    remaining: float  # m to the route's end
+    offset: float  # m from the route
 
 
 class Style(NamedTuple):
@@ -66,7 +65,7 @@ class Style(NamedTuple):
         return cls(body.length / 2, body.width / 2, float(body.min_speed), float(body.min_turn), *tuned)
 
 
-def measured(points: Floats) -> Route:
+def route_through(points: Floats) -> Route:
     steps = np.diff(points, axis=0, append=points[-1:])
     return Route(points, np.hypot(steps[:, 0], steps[:, 1])[::-1].cumsum()[::-1].copy())
 
@@ -74,7 +73,7 @@ def measured(points: Floats) -> Route:
 @kernel
 def locate(route: Route, at: int, x: float, y: float) -> Place:
     """The nearest place on the route, looking from its point `at` onwards."""
-    points, left = route
+    points, remaining = route
     nearest = (points[at, 0] - x) ** 2 + (points[at, 1] - y) ** 2
     while at + 1 < len(points):
         further = (points[at + 1, 0] - x) ** 2 + (points[at + 1, 1] - y) ** 2
@@ -84,19 +83,21 @@ def locate(route: Route, at: int, x: float, y: float) -> Place:
     if at + 1 == len(points):
         return Place(at, math.sqrt(nearest), 0.0)
     dx, dy = points[at + 1, 0] - points[at, 0], points[at + 1, 1] - points[at, 1]
-    along = ((x - points[at, 0]) * dx + (y - points[at, 1]) * dy) / max(left[at] - left[at + 1], 1e-6)
-    return Place(at, left[at] - along, math.sqrt(max(nearest - along * along, 0.0)))
+    length = max(remaining[at] - remaining[at + 1], 1e-6)
+    along = ((x - points[at, 0]) * dx + (y - points[at, 1]) * dy) / length
+    return Place(at, remaining[at] - along, math.sqrt(max(nearest - along * along, 0.0)))
 
 
 @kernel
 def _ahead(route: Route, place: Place, distance: float) -> tuple[float, float]:
-    (points, left), at, aim = route, place.point, place.left - distance
-    while at + 1 < len(points) and left[at + 1] > aim:
+    """The x and y of the route, a distance on from a place."""
+    (points, remaining), at, aim = route, place.point, place.remaining - distance
+    while at + 1 < len(points) and remaining[at + 1] > aim:
         at += 1
     x, y = points[at, 0], points[at, 1]
     if at + 1 == len(points):
         return x, y
-    share = min(max((left[at] - aim) / max(left[at] - left[at + 1], 1e-6), 0.0), 1.0)
+    share = min(max((remaining[at] - aim) / max(remaining[at] - remaining[at + 1], 1e-6), 0.0), 1.0)
     return x + share * (points[at + 1, 0] - x), y + share * (points[at + 1, 1] - y)
 
 
@@ -139,6 +140,7 @@ def resting_pose(motion: Motion, gait: Gait) -> tuple[float, float, float]:
 
 @kernel
 def _walking(bearing: float, speed: float, style: Style) -> tuple[float, float]:
+    """The vx and vy for a bearing, slowed to within the limits."""
     cos, sin = math.cos(bearing), math.sin(bearing)
     along = style.forward if cos > 0 else style.reverse
     speed = min(speed, along / max(abs(cos), 1e-6), style.sideways / max(abs(sin), 1e-6))
@@ -179,14 +181,12 @@ def edge(
     direction = math.atan2(aim_y - y, aim_x - x) + veer
     dx, dy, error = math.cos(direction), math.sin(direction), 0.0
     if stance != SIDESTEP:
-        (from_x, from_y), (to_x, to_y) = (
-            _ahead(route, place, 0.05),
-            _ahead(route, place, 1.6 * style.half_length),
-        )
-        facing = math.atan2(to_y - from_y, to_x - from_x) if place.left > EDGING_AIM_M else yaw
+        from_x, from_y = _ahead(route, place, 0.05)
+        to_x, to_y = _ahead(route, place, 1.6 * style.half_length)
+        facing = math.atan2(to_y - from_y, to_x - from_x) if place.remaining > EDGING_AIM_M else yaw
         error = wrapped(facing + (math.pi if stance == EDGE_BACKWARD else 0.0) - yaw)
     gap = room(grid, x, y, yaw, style)
-    if gap < ELBOW_ROOM:
+    if gap < ELBOW_ROOM:  # go up the gradient of the room, in position and in heading
         push = 1.6 * min((ELBOW_ROOM - gap) / (ELBOW_ROOM / 2), 1.0) ** 2
         dx += push * (room(grid, x + 0.02, y, yaw, style) - room(grid, x - 0.02, y, yaw, style)) / 0.04
         dy += push * (room(grid, x, y + 0.02, yaw, style) - room(grid, x, y - 0.02, yaw, style)) / 0.04
@@ -199,6 +199,7 @@ def edge(
 
 @kernel
 def smoothed(command: Velocity, target: Velocity, smoothing: float, dt: float) -> Velocity:
+    """The next command on the way to a target."""
     return Velocity(
         lagged(command.vx, target.vx, smoothing, COMMAND_ACCEL, dt),
         lagged(command.vy, target.vy, smoothing, COMMAND_ACCEL, dt),

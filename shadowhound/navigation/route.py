@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Point
 from shadowhound.navigation.clearance import Clearance, distance_at, mark
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.parameters import BodyModel, Tuning
 
 CELL = 0.1  # m, also the spacing of a route's points
@@ -28,7 +27,11 @@ LENGTHS = np.hypot(*MOVES.T) * CELL
 SOURCE, ON_OLD_ROUTE, SETTLED = len(MOVES), 32, 64  # flags; the low bits hold the move that led here
 BUCKETS, BUCKET_M = 4096, 0.05  # the queue sorts by cost to this grain, and wraps round
 WORKING, FOUND, EXHAUSTED = range(3)
+# A field's counters: the bucket being emptied, the entries waiting, the links used, and a flag.
 CURSOR, QUEUED, USED, TOUCHED_RIM = range(4)
+
+# Yields after each slice of work. Returns the route, or the name of why there is none.
+Search = Generator[None, None, Floats | str]
 
 
 class Destination(NamedTuple):
@@ -40,6 +43,8 @@ class Destination(NamedTuple):
 
 
 class Field(NamedTuple):
+    """Each cell's cost to the goal, and the bucket queue of cells still to be expanded."""
+
     cost: NDArray[np.float32]
     flags: NDArray[np.uint8]
     heads: NDArray[np.int32]  # of each bucket's list
@@ -49,7 +54,7 @@ class Field(NamedTuple):
 
 class Prices(NamedTuple):
     closed: float  # m from an obstacle within which the body's centre cannot pass
-    room: float
+    room: float  # this and the rest are Tuning's `route_` values
     crowding: float
     loyalty: float
 
@@ -68,10 +73,8 @@ class Router:
             np.zeros(4, np.int64),
         )
 
-    def search(
-        self, start: Point, destination: Destination, obstacles: Floats, old: Floats
-    ) -> Generator[None, None, Floats | str]:
-        """Yields after each slice of work. Returns the route, or the name of why there is none."""
+    def search(self, start: Point, destination: Destination, obstacles: Floats, old: Floats) -> Search:
+        """One at a time. `old` is the previous route, which is favoured."""
         grid, field = self._grid.recentred(*start), self._field
         for first in range(0, len(obstacles), POINTS_PER_SLICE):
             mark(grid, obstacles[first : first + POINTS_PER_SLICE])
@@ -112,6 +115,7 @@ def _offer(field: Field, cell: int, cost: float, move: int) -> None:
 
 @kernel
 def _prefer(field: Field, grid: Clearance, old: Floats) -> None:
+    """Flag the cells along the previous route."""
     for i in range(len(old)):
         column, row = round((old[i, 0] - grid.x) / CELL), round((old[i, 1] - grid.y) / CELL)
         for r in range(max(row - 3, 0), min(row + 4, SIDE)):
@@ -165,6 +169,7 @@ def _seed(field: Field, grid: Clearance, prices: Prices, destination: Destinatio
 
 @kernel
 def _grow(field: Field, grid: Clearance, prices: Prices) -> int:
+    """Expand one slice of the queue. Returns WORKING, FOUND or EXHAUSTED."""
     cost, flags, heads, links, counters = field
     squared = grid.squared.reshape(SIDE * SIDE)
     for _ in range(CELLS_PER_SLICE):

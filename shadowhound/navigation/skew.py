@@ -8,9 +8,8 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Pose
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.odometer import Odometer
 from shadowhound.navigation.sweep import Sweep
 
@@ -48,6 +47,7 @@ class Skew:
         self._last: Sweep | None = None
 
     def take(self, sweep: Sweep, returns: Floats) -> None:
+        """Pair a sweep with an earlier one, to be scored by `weigh`."""
         if self._last is None or sweep.stamp - self._last.stamp >= PAIR_S:
             far = returns[returns[:, 0] ** 2 + returns[:, 1] ** 2 > NEAREST_M**2]
             if self._last and len(far) > FEWEST:
@@ -66,7 +66,8 @@ class Skew:
             while (at := len(misfits)) < len(SKEWS) and later.stamp + SKEWS[at] <= odometer.stamp:
                 then, now = (odometer.pose_at(sweep.stamp + SKEWS[at]) for sweep in (earlier, later))
                 misfits.append(_misfit(earlier, then, returns, now))
-                if not (at or self._chosen) and misfits[0] < GOOD_FIT_M:
+                if at == self._chosen == 0 and misfits[0] < GOOD_FIT_M:
+                    # The stamps explain this pair, so the other skews need not be scored.
                     misfits.extend(misfits * (len(SKEWS) - 1))
                     advantage[:] = [KEEP * value for value in advantage]
                 advantage[at] = KEEP * advantage[at] + misfits[0] - misfits[at]
@@ -83,10 +84,8 @@ def _misfit(earlier: Sweep, then: Pose, returns: Floats, now: Pose) -> float:
     cos, sin = math.cos(now.yaw), math.sin(now.yaw)
     total = 0.0
     for sample in range(SAMPLES):
-        forward, left = (
-            returns[sample * len(returns) // SAMPLES, 0],
-            returns[sample * len(returns) // SAMPLES, 1],
-        )
+        row = sample * len(returns) // SAMPLES
+        forward, left = returns[row, 0], returns[row, 1]
         x, y = now.x - then.x + forward * cos - left * sin, now.y - then.y + forward * sin + left * cos
         ray = round((math.atan2(y, x) - then.yaw - earlier.angle_min) % math.tau / earlier.angle_step)
         gap = abs(earlier.ranges[ray] - math.sqrt(x * x + y * y)) if ray < len(earlier.ranges) else WORST_M

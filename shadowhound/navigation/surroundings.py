@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
-from shadowhound.geometry import Point, Pose
+from shadowhound.compiled import Floats
+from shadowhound.geometry import ORIGIN, Point, Pose
 from shadowhound.navigation.blind_zone import BlindZone
-from shadowhound.navigation.gait import Floats
 from shadowhound.navigation.movers import Movers
 from shadowhound.navigation.obstacle_map import BLIND_RADIUS, SURE_SHARE, ObstacleMap, Sight, within
 from shadowhound.navigation.odometer import Odometer
@@ -22,7 +22,6 @@ REACH_DECAY = 0.1  # m/s, at which a far return stops vouching for the lidar
 SELF_INSET = 0.05  # m, returns this far inside the footprint are the robot's own legs
 WIDER_THAN_A_PERSON = math.radians(45)  # as seen from beyond the blind zone
 STANDING_SPEED = 0.1  # m/s
-ORIGIN = Pose(0.0, 0.0, 0.0)
 
 
 class Surroundings:
@@ -33,14 +32,14 @@ class Surroundings:
         self.stamp = -math.inf  # of the newest usable scan
         self.pose = ORIGIN  # from which it was taken
         self.sight = Sight(math.inf, UNPROVEN_REACH)
-        self.staleness = 0.0  # the age that a scan has lately reached before the next came
+        self.staleness = 0.0  # s, the age that a scan has lately reached before the next came
         self._odometer = odometer
         self._core = (body.length / 2 - SELF_INSET, body.width / 2 - SELF_INSET)
         self._returns: Floats = np.empty((0, 2))  # of the newest scan, in the body's frame
         self._nearby: Floats | None = None
-        self._unmapped: deque[tuple[Sweep, Floats]] = deque(maxlen=8)
+        self._unmapped: deque[tuple[Sweep, Floats]] = deque(maxlen=8)  # scans that wait for odometry
         self._blind_zone = BlindZone(body, self.map)
-        self._in_a_room = False
+        self._in_a_room = False  # the last scan showed too much for all of it to have walked off
 
     @property
     def nearby(self) -> Floats:
@@ -74,9 +73,8 @@ class Surroundings:
         elapsed = min(sweep.stamp - self.stamp, 2.0) if self.stamp > -math.inf else 0.0
         reach = max(farthest, self.sight.far - REACH_DECAY * elapsed, UNPROVEN_REACH)
         self.sight = Sight(min(self.sight.near, nearest), reach)
-        plain = np.count_nonzero((sweep.ranges > BLIND_RADIUS) & (sweep.ranges < SURE_SHARE * reach))
         surrounded = farthest > BLIND_RADIUS and len(seen) > len(sweep.ranges) / 2
-        self._in_a_room = surrounded or bool(plain * sweep.angle_step > WIDER_THAN_A_PERSON)
+        self._in_a_room = surrounded or _angle_in_plain_view(sweep, reach) > WIDER_THAN_A_PERSON
         self.skew.take(sweep, seen)
         if self.skew.weigh():
             self.map.forget_unseen(math.inf, self.pose.position)  # it is smeared
@@ -106,7 +104,7 @@ class Surroundings:
         for mover in self.movers.tracked:
             if mover.velocity and math.dist(mover.centre, here) < 2 * BLIND_RADIUS:
                 standing = math.hypot(body.vx, body.vy) < STANDING_SPEED
-                self.map.blame(mover.centre, self.stamp - 2, here if standing else None)
+                self.map.attribute_to(mover.centre, self.stamp - 2, here if standing else None)
         self._blind_zone.watch(sweep, self.pose, self.sight.near, before, self.movers.tracked)
 
     def follow_jump(self, expected: Pose, actual: Pose) -> None:
@@ -125,3 +123,9 @@ class Surroundings:
         self.skew.forget()
         self._unmapped.clear()
         self._nearby = None
+
+
+def _angle_in_plain_view(sweep: Sweep, reach: float) -> float:
+    """How much of the circle shows things that are neither about to be too near to see, nor too far."""
+    plain = (sweep.ranges > BLIND_RADIUS) & (sweep.ranges < SURE_SHARE * reach)
+    return int(np.count_nonzero(plain)) * sweep.angle_step

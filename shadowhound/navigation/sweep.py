@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import Pose
-from shadowhound.navigation.gait import Floats
 from shadowhound.senses import Scan
 
 MOST_RAYS = 4096

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowhound.compiled import kernel
+from shadowhound.compiled import Floats, kernel
 from shadowhound.geometry import STILL, Velocity
 from shadowhound.navigation.boundary import UNBOUNDED, Boundary
-from shadowhound.navigation.gait import Floats, Gait, Motion, coast, replay, step
+from shadowhound.navigation.gait import Gait, Motion, coast, replay, step
 from shadowhound.navigation.odometer import LONGEST_REPLAY_S, Odometer
 from shadowhound.navigation.parameters import BodyModel
 from shadowhound.navigation.surroundings import NEARBY_M, Surroundings
@@ -24,10 +24,11 @@ MARGIN = 0.05  # m kept round the footprint...
 MARGIN_GROWTH = 0.05  # ...and this share of the distance that it takes to stop
 SLIDING_MARGIN = 0.03  # m, down to which a robot that is already too close may slide past things
 HOLD_S = 0.06  # how long a command is taken to last before it can be withdrawn
-RESUME_S = 0.2
+RESUME_S = 0.2  # how long the guard keeps the robot standing once it has stopped it
 SIGHT_SHARE = 0.6  # of the lidar's proven reach that reacting and stopping may use up
 TIMELY_S, UNSEEN_M = 0.3, 0.1  # a scan older than this may be relied on for this much travel
-POSES = 48
+MOST_POSES = 48  # along a stopping path
+X, Y, COS, SIN, EXTRA_MARGIN = range(5)  # the columns of such a pose
 
 # Shares of the walk and of the turn to fall back on, in order. Steering is given up last.
 RESTRAINTS = np.array(
@@ -54,8 +55,8 @@ class Guard:
         self.obstacles: Floats = np.empty((0, 2))  # what was sensed nearby, then the boundary
         self._body, self._half_size = body, (body.length / 2, body.width / 2)
         self._odometer, self._surroundings = odometer, surroundings
-        self._sensed: Floats | None = None
-        self._at_scan = Motion(0.0, 0.0, 0.0)
+        self._sensed: Floats | None = None  # the surroundings' array that `obstacles` was made from
+        self._at_scan = Motion(0.0, 0.0, 0.0)  # where the newest scan was taken, moving as was commanded
         self._trespassing, self._stopped_by = False, ""
         self._scanned_at = 0.0  # on odometry's clock
 
@@ -96,6 +97,7 @@ class Guard:
         )
 
     def check(self, now: float, wanted: Velocity, motion: Motion, speed_limits: Limits) -> Verdict:
+        """As much of the wanted command as is safe. `motion` is the body's when it would take effect."""
         if not math.isfinite(sum(wanted)):
             return Verdict(STILL, "invalid_command")
         command = speed_limits.clamp(wanted)
@@ -104,8 +106,7 @@ class Guard:
         if self._surroundings.passed_unseen:
             return Verdict(STILL, "obstacle")
         odometer = self._odometer
-        likely, cautious = odometer.gait.likely, self._cautious_gait()
-        if self._trespassing and not self._leads_out(motion, command, likely):
+        if self._trespassing and not self._leads_out(motion, command):
             return Verdict(STILL, "fence")
         # After a stop, wait a little, and for room for a real step, or the robot would stutter.
         stopped = odometer.history.last == STILL and bool(self._stopped_by)
@@ -117,7 +118,7 @@ class Guard:
             hold,
             (now, odometer.history.rows, odometer.history.newest),
             Guess(odometer.measured, odometer.stamp, odometer.gait.long_stopping),
-            Guess(self._at_scan, self._scanned_at, cautious),
+            Guess(self._at_scan, self._scanned_at, self._cautious_gait()),
             self.obstacles,
             *self._half_size,
         )
@@ -135,25 +136,25 @@ class Guard:
         )
         return Velocity(*(value / min(max(size, 1e-9), 1.0) for value in command))
 
-    def _leads_out(self, motion: Motion, command: Velocity, gait: Gait) -> bool:
-        gait = gait._replace(linear_deadband=0.0, turn_deadband=0.0)
+    def _leads_out(self, motion: Motion, command: Velocity) -> bool:
+        gait = self._odometer.gait.likely._replace(linear_deadband=0.0, turn_deadband=0.0)
         stopped, moved = coast(motion, gait), coast(step(motion, command, gait, HOLD_S), gait)
         return self.boundary.trespass(moved.x, moved.y) <= self.boundary.trespass(stopped.x, stopped.y)
 
 
 @kernel
 def _stopping_path(motion: Motion, command: Velocity, hold: float, gait: Gait, half_length: float) -> Floats:
-    """Rows of x, y, cos, sin and extra margin, as the body obeys a command for a while and then stops."""
-    path, travelled = np.empty((POSES, 5)), 0.0
-    for k in range(POSES):
+    """The body's poses as it obeys a command for a while and then stops."""
+    path, travelled = np.empty((MOST_POSES, EXTRA_MARGIN + 1)), 0.0
+    for k in range(MOST_POSES):
         pace = math.sqrt(motion.vx**2 + motion.vy**2) + abs(motion.wz) * half_length
         # Steps of a few centimetres: short while the body is fast, long as it comes to rest.
         dt = hold if k == 0 else min(0.08 / max(pace, 1e-6), 0.25)
         motion = step(motion, command if k == 0 else Velocity(0.0, 0.0, 0.0), gait, dt)
         travelled += pace * dt
-        path[k, 0], path[k, 1] = motion.x, motion.y
-        path[k, 2], path[k, 3] = math.cos(motion.yaw), math.sin(motion.yaw)
-        path[k, 4] = MARGIN_GROWTH * travelled
+        path[k, X], path[k, Y] = motion.x, motion.y
+        path[k, COS], path[k, SIN] = math.cos(motion.yaw), math.sin(motion.yaw)
+        path[k, EXTRA_MARGIN] = MARGIN_GROWTH * travelled
         if k > 4 and pace < 0.005:
             return path[: k + 1]
     return path
@@ -163,14 +164,14 @@ def _stopping_path(motion: Motion, command: Velocity, hold: float, gait: Gait, h
 def _least_gap(
     path: Floats, x: float, y: float, half_length: float, half_width: float, growth: float
 ) -> float:
-    """From the footprint along a path to a point: negative inside."""
+    """From the footprint along a path to a point, less `growth` times the extra margin. Negative inside."""
     least = math.inf
     for k in range(len(path)):
-        dx, dy = x - path[k, 0], y - path[k, 1]
-        ahead = abs(dx * path[k, 2] + dy * path[k, 3]) - half_length
-        aside = abs(dy * path[k, 2] - dx * path[k, 3]) - half_width
+        dx, dy = x - path[k, X], y - path[k, Y]
+        ahead = abs(dx * path[k, COS] + dy * path[k, SIN]) - half_length
+        aside = abs(dy * path[k, COS] - dx * path[k, SIN]) - half_width
         gap = math.sqrt(ahead * ahead + aside * aside) if min(ahead, aside) > 0 else max(ahead, aside)
-        least = min(least, gap - growth * path[k, 4])
+        least = min(least, gap - growth * path[k, EXTRA_MARGIN])
     return least
 
 
@@ -185,12 +186,11 @@ def _first_threat(
     half_width: float,
 ) -> int:
     """A point that the command would bring too close, and closer than stopping at once would. Or -1."""
-    gait = Gait(*gait[:7], 0.0, 0.0)  # a small command may move the body after all
     path = _stopping_path(motion, command, hold, gait, half_length)
-    x, y, radius = (path[0, 0] + path[-1, 0]) / 2, (path[0, 1] + path[-1, 1]) / 2, 0.0
+    x, y, radius = (path[0, X] + path[-1, X]) / 2, (path[0, Y] + path[-1, Y]) / 2, 0.0
     for k in range(len(path)):
-        radius = max(radius, math.sqrt((path[k, 0] - x) ** 2 + (path[k, 1] - y) ** 2))
-    radius += math.sqrt(half_length**2 + half_width**2) + MARGIN + path[-1, 4]
+        radius = max(radius, math.sqrt((path[k, X] - x) ** 2 + (path[k, Y] - y) ** 2))
+    radius += math.sqrt(half_length**2 + half_width**2) + MARGIN + path[-1, EXTRA_MARGIN]
     indices = [i for i in range(len(points)) if (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 < radius**2]
     if not len(indices):
         return -1
@@ -222,15 +222,16 @@ def _restrain(
 ) -> tuple[float, float, int]:
     """The shares of a command's walk and turn that are safe, and the point that held it back, or -1."""
     (now, rows, newest), culprit = sent, -1
-    likely, cautious = by_odometry.gait, by_scan.gait
-    motion = replay(by_odometry.motion, likely, rows, newest, by_odometry.time - likely.delay, now)
+    long_stopping, cautious = by_odometry.gait, by_scan.gait
+    since = by_odometry.time - long_stopping.delay
+    motion = replay(by_odometry.motion, long_stopping, rows, newest, since, now)
     feared = replay(by_scan.motion, cautious, rows, newest, by_scan.time - cautious.delay, now)
     for k in range(len(RESTRAINTS)):
         walk, turn = RESTRAINTS[k, 0], RESTRAINTS[k, 1]
         command = Velocity(wanted.vx * walk, wanted.vy * walk, wanted.wz * turn)
         threat = _first_threat(command, hold, feared, cautious, points, half_length, half_width)
         if threat < 0:
-            threat = _first_threat(command, hold, motion, likely, points, half_length, half_width)
+            threat = _first_threat(command, hold, motion, long_stopping, points, half_length, half_width)
         if threat < 0:
             return walk, turn, culprit
         if culprit < 0:

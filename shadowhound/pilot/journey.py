@@ -1,20 +1,14 @@
 """A GoTo: follow the navigator, wait or recover when there is no headway, and settle on the goal."""
 
 import math
+from collections.abc import Generator
 
 from shadowhound.geometry import STILL, Point, Pose, Velocity, wrap
 from shadowhound.navigation.navigator import Navigator
 from shadowhound.pilot.events import Notice
-from shadowhound.pilot.manoeuvres import (
-    TURN_TOLERANCE,
-    Headway,
-    Manoeuvre,
-    Outcome,
-    Settle,
-    Situation,
-    blocked,
-)
+from shadowhound.pilot.manoeuvre import Headway, Manoeuvre, Outcome, Situation, blocked
 from shadowhound.pilot.orders import GoTo
+from shadowhound.pilot.settle import TURN_TOLERANCE, Settle
 
 TOLERANCE = 0.15  # m
 HANDOVER_M = 0.3  # this near the end of the route, steering gives way to settling
@@ -28,6 +22,7 @@ NO_ROUTE = {
     "goal_blocked": "There is no room for the robot at the goal.",
     "unreachable": "The goal is walled off.",
     "enclosed": "There is no way out from here towards the goal.",
+    "fenced": "A keep-out zone or the mission radius leaves no way to the goal.",
 }
 
 
@@ -41,12 +36,13 @@ class Journey(Manoeuvre):
         self._forbidden = not self._stand_off and situation.boundary.trespass(*self.goal) > 0
         self._approach: Settle | None = None
         self._retreat: Settle | None = None
+        self._explanation: Generator[None, None, str] | None = None  # of why there is no route
         self._headway = Headway(situation.now)
-        self._spot = situation.pose
+        self._spot = situation.pose  # where the robot last made headway
         self._begun = self._spot_since = self._routed_at = situation.now
         self._squares: dict[tuple[int, int], None] = {}  # square metres walked in, oldest first
-        self._wandered = 0.0
-        self._second_looks = 0
+        self._wandered = 0.0  # m since it last reached a new one
+        self._second_looks = 0  # times that old obstacles have been forgotten
         navigator.aim(situation.now, self.goal, self._stand_off, situation.boundary)
 
     def error(self, pose: Pose) -> float:
@@ -55,6 +51,8 @@ class Journey(Manoeuvre):
     def step(self, situation: Situation) -> Velocity | Outcome | Notice:
         if self._forbidden:
             return Outcome(False, "fenced", "The goal is in a keep-out zone or beyond the mission radius.")
+        if self._explanation:
+            return self._give_up(self._explanation)
         if self._approach:
             return self._arrive(self._approach, situation)
         if self._retreat:
@@ -85,7 +83,7 @@ class Journey(Manoeuvre):
         return Settle(rest.position, position, yaw)
 
     def _arrive(self, approach: Settle, situation: Situation) -> Velocity | Outcome:
-        self.decision = "align"
+        self.decision, self.stuck = "align", False
         command = approach.step(situation)
         error, askew = self.error(situation.pose), approach.errors(situation.pose)[1]
         near = error <= TOLERANCE and (self._yaw is None or askew <= TURN_TOLERANCE)
@@ -101,7 +99,7 @@ class Journey(Manoeuvre):
             return blocked(self._headway.held_by, off)
         return Outcome(False, "off_target", f"Could not settle nearer than {off}.")
 
-    def _lacking_route(self, situation: Situation) -> Outcome | Notice | None:
+    def _lacking_route(self, situation: Situation) -> Notice | None:
         navigator, now, pose = self._navigator, situation.now, situation.pose
         self.decision, self._spot_since = "wait", now
         if navigator.stop_shunning():
@@ -117,10 +115,16 @@ class Journey(Manoeuvre):
             since, place = (now - 1, self.goal) if at_goal else (max(self._begun, now - TRUSTED_S), None)
             if situation.surroundings.map.forget_unseen(since, pose.position, place):
                 return Notice("recovery", "There is no route: forgetting old obstacles, to look again.")
-        if waited < situation.budgets.blocked_timeout_s:
-            return None
-        fenced = " A keep-out zone or the mission radius may be the cause." if navigator.fenced else ""
-        return Outcome(False, navigator.failure, NO_ROUTE[navigator.failure] + fenced)
+        if waited >= situation.budgets.blocked_timeout_s:
+            self._explanation = navigator.explain_failure(situation.motion)
+        return None
+
+    def _give_up(self, explanation: Generator[None, None, str]) -> Velocity | Outcome:
+        try:
+            next(explanation)
+        except StopIteration as done:
+            return Outcome(False, done.value, NO_ROUTE[done.value])
+        return STILL
 
     def _back_off(self, retreat: Settle, situation: Situation) -> Velocity:
         self.decision, self._routed_at = "recover", situation.now
@@ -131,8 +135,8 @@ class Journey(Manoeuvre):
 
     def _watch_headway(self, situation: Situation) -> Outcome | Notice | None:
         pose, now, budgets = situation.pose, situation.now, situation.budgets
-        if math.dist(pose[:2], self._spot[:2]) > ROAMING_M or abs(pose.yaw - self._spot.yaw) > ROAMING_RAD:
-            self._spot, self._spot_since = pose, now
+        if self._has_left_spot(pose):
+            self._spot, self._spot_since, self.stuck = pose, now, False
             self._note_ground(pose)
         if self._wandered > WANDERING_M:
             return Outcome(False, "no_progress", "The robot is going round in circles.")
@@ -140,17 +144,23 @@ class Journey(Manoeuvre):
         yielding = bool(around.movers.tracked) or around.passed_unseen
         if not len(self._navigator.route):
             self._spot_since = now  # the search is still running
-        self.stuck = stalled > budgets.stuck_timeout_s / 2 and not yielding
         if yielding and stalled > 1:
             self.decision, self.reason = "wait", "giving_way"
         if stalled < (budgets.blocked_timeout_s if yielding else budgets.stuck_timeout_s):
             return None
+        if stalled < 2 * budgets.stuck_timeout_s and self._has_left_spot(situation.rest()):
+            return None  # it is getting under way, if slowly
+        self.stuck = True
         if not self._recoveries_left:
             return Outcome(False, "no_progress", "There is no headway, and the recoveries are used up.")
         self._recoveries_left -= 1
         self._spot_since = now
         self._navigator.shun_way_ahead()
         return Notice("recovery", "There is no headway: looking for another way.")
+
+    def _has_left_spot(self, pose: Pose) -> bool:
+        spot = self._spot
+        return math.dist(pose.position, spot.position) > ROAMING_M or abs(pose.yaw - spot.yaw) > ROAMING_RAD
 
     def _note_ground(self, pose: Pose) -> None:
         square = (math.floor(pose.x), math.floor(pose.y))

@@ -8,7 +8,7 @@ from shadowhound.navigation.odometer import Odometer
 from shadowhound.navigation.parameters import BodyModel
 from shadowhound.navigation.surroundings import Surroundings
 from shadowhound.pilot.events import Event, Notice
-from shadowhound.pilot.manoeuvres import Outcome
+from shadowhound.pilot.manoeuvre import Outcome
 from shadowhound.senses import Odometry, Senses
 
 FARTHEST_M = 1e6  # a pose beyond this is garbage
@@ -24,8 +24,8 @@ class Lookout:
         self.surroundings = Surroundings(body, self.odometer)
         self._budgets, self._body = budgets, body
         self._bad_odometry = self._bad_scan = self._touching = False
-        self._anchor = self.odometer.measured
-        self._ignored_for = 0.0
+        self._anchor = self.odometer.measured  # where the body was last seen to have moved to
+        self._ignored_for = 0.0  # s of commands since then that should have moved it
 
     def take(self, now: float, senses: Senses, events: list[Event]) -> Outcome | None:
         """Returns what happened, if it must end the running order."""
@@ -72,9 +72,8 @@ class Lookout:
             self._ignored_for = max(self._ignored_for - dt, 0.0)
 
     def _take_odometry(self, now: float, odometry: Odometry, events: list[Event]) -> Outcome | None:
-        sound = -math.inf < odometry.stamp <= now + FUTURE_S and all(
-            abs(v) < FARTHEST_M for v in odometry.pose
-        )
+        timely = -math.inf < odometry.stamp <= now + FUTURE_S
+        sound = timely and all(abs(value) < FARTHEST_M for value in odometry.pose)
         if sound and odometry.stamp < self.odometer.stamp + THINNING_S:
             return None
         self._bad_odometry = not sound
@@ -83,10 +82,8 @@ class Lookout:
             return None
         actual = self.odometer.measured.pose
         self.surroundings.follow_jump(expected, actual)
-        distance, turn = (
-            math.dist(expected[:2], actual[:2]),
-            abs(math.degrees(wrap(actual.yaw - expected.yaw))),
-        )
+        distance = math.dist(expected.position, actual.position)
+        turn = abs(math.degrees(wrap(actual.yaw - expected.yaw)))
         message = f"Odometry jumped by {distance:.2f} m and {turn:.0f}°."
         events.append(Notice("odometry_jump", message))
         return Outcome(False, "odometry_jump", message)

@@ -1,9 +1,13 @@
 """What can be asked of the pilot. Positions are in odom."""
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from shadowhound.body.behaviour import Behaviour
+from shadowhound.body.sport import is_known
 from shadowhound.geometry import Point, Velocity
+
+LARGEST = 1e6  # no number in an order is larger than this
 
 
 class Limits(Struct, frozen=True):
@@ -88,3 +92,23 @@ class SetEmergencyStop(Struct, frozen=True, tag=True):
 
 
 Request = Begin | Halt | SetEmergencyStop
+
+
+def is_sound(begin: Begin) -> bool:
+    """Whether every number is finite and in range, and no size is negative."""
+    order, fence = begin.order, begin.fence
+    numbers = [value for polygon in fence.keep_out for corner in polygon for value in corner]
+    numbers += fence.centre or ()
+    sizes = [fence.radius, *astuple(begin.limits or Limits())]
+    if isinstance(order, GoTo):
+        numbers += [*order.goal, order.yaw or 0.0, order.stand_off]
+        sizes.append(order.stand_off)
+    elif isinstance(order, Move):
+        numbers += [*order.velocity, order.seconds]
+        sizes.append(order.seconds)
+    elif isinstance(order, Perform):
+        if not is_known(order.behaviour):
+            return False
+    else:
+        numbers += astuple(order)
+    return all(abs(number) <= LARGEST for number in numbers) and all(size >= 0 for size in sizes)

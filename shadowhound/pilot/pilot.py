@@ -5,7 +5,6 @@ import math
 import numpy as np
 from msgspec.structs import astuple
 
-from shadowhound.body.sport import is_known
 from shadowhound.budgets import ControlBudgets, load_budgets
 from shadowhound.geometry import STILL, Point, Pose, Velocity, wrap
 from shadowhound.navigation import histogram
@@ -13,11 +12,13 @@ from shadowhound.navigation.boundary import Boundary
 from shadowhound.navigation.gait import COMMAND_ACCEL, COMMAND_TURN_ACCEL
 from shadowhound.navigation.navigator import Navigator
 from shadowhound.navigation.parameters import BodyModel, Tuning
+from shadowhound.pilot.behaviours import Performance, Performer, Rising
+from shadowhound.pilot.direct import Drive, Straight
 from shadowhound.pilot.events import Event, Finished, Notice, Progress
 from shadowhound.pilot.guard import Guard
 from shadowhound.pilot.journey import Journey
 from shadowhound.pilot.lookout import Lookout
-from shadowhound.pilot.manoeuvres import Drive, Manoeuvre, Outcome, Situation, Straight
+from shadowhound.pilot.manoeuvre import Manoeuvre, Outcome, Situation
 from shadowhound.pilot.orders import (
     Begin,
     Fence,
@@ -30,12 +31,13 @@ from shadowhound.pilot.orders import (
     Request,
     SetEmergencyStop,
     Walk,
+    is_sound,
 )
-from shadowhound.pilot.performance import Performance, Performer, Rising
 from shadowhound.senses import Odometry, Scan, Senses
 
 INDOORS, GO2, UNTUNED = Limits(), BodyModel(), Tuning()
-LARGEST = 1e6  # no number in an order is larger than this
+QUIET_S = 1.0  # after the guard last held back, until it counts as having let go
+WARY_SHARE = 0.2  # of the usual acceleration
 LATCHED = Outcome(False, "emergency_stop", "The emergency stop is latched.")
 
 
@@ -67,6 +69,7 @@ class Pilot:
         self._requests.append(request)
 
     def tick(self, now: float, senses: Senses) -> tuple[Velocity, list[Event]]:
+        """The command to send, and what has happened. `now` is in seconds on the senses' clock."""
         now = float(now)
         dt, self._now = min(max(now - self._now, 0.0), 0.02), now
         upset = self._lookout.take(now, senses, self._events)
@@ -98,7 +101,7 @@ class Pilot:
         self._order, self._begun = begin, self._now
         if self._latched:
             self._finish(LATCHED)
-        elif not _is_sound(begin):
+        elif not is_sound(begin):
             self._finish(Outcome(False, "invalid_order", "A number in the order is NaN or out of range."))
         else:
             pairs = zip(astuple(self._own_limits), astuple(begin.limits or self._own_limits), strict=True)
@@ -117,27 +120,13 @@ class Pilot:
         self.performer.end(cut_short=not outcome.success)
 
     def _drive(self, begin: Begin, dt: float) -> Velocity:
-        now, guard, last = self._now, self._guard, self.odometer.history.last
+        now, last = self._now, self.odometer.history.last
         if fault := self._lookout.fault(now):
             if self._manoeuvre or last != STILL or now - self._begun >= self._budgets.senses_grace_s:
                 self._finish(fault)
             return STILL
-        guard.refresh()
-        motion, limits = self.odometer.predict(now), guard.speed_limits(self._limits)
-        held_by = self._held_by if self._manoeuvre else ""
-        situation = Situation(
-            now,
-            dt,
-            self.odometer,
-            motion,
-            limits,
-            held_by,
-            guard.obstacles,
-            self.surroundings,
-            guard.boundary,
-            self._body,
-            self._budgets,
-        )
+        self._guard.refresh()
+        situation = self._situation(dt)
         manoeuvre = self._manoeuvre = self._manoeuvre or self._start(begin, situation)
         wanted = self.performer.objection(manoeuvre) or manoeuvre.step(situation)
         if isinstance(manoeuvre, Rising) and isinstance(wanted, Outcome) and wanted.success:
@@ -149,13 +138,29 @@ class Pilot:
         if isinstance(wanted, Notice):
             self._events.append(wanted)
             wanted = STILL
-        wary = now - self._held_at < 1 and math.hypot(*wanted) > math.hypot(*last) > self._body.min_speed
-        command, self._held_by = guard.check(now, _ramped(last, wanted, dt, wary), motion, limits)
+        speeding_up = math.hypot(*wanted) > math.hypot(*last) > self._body.min_speed
+        wanted = _ramped(last, wanted, dt, wary=speeding_up and now - self._held_at < QUIET_S)
+        command, self._held_by = self._guard.check(now, wanted, situation.motion, situation.limits)
         self._announce_verdict()
         if now >= self._progress_due:
             self._progress_due = now + 1 / self._budgets.navigation_log_hz - dt / 2
             self._events.append(self._progress(begin.order_id, manoeuvre, command))
         return command
+
+    def _situation(self, dt: float) -> Situation:
+        return Situation(
+            self._now,
+            dt,
+            self.odometer,
+            self.odometer.predict(self._now),
+            self._guard.speed_limits(self._limits),
+            self._held_by if self._manoeuvre else "",
+            self._guard.obstacles,
+            self.surroundings,
+            self._guard.boundary,
+            self._body,
+            self._budgets,
+        )
 
     def _start(self, begin: Begin, situation: Situation) -> Manoeuvre:
         if self.performer.must_stand_for(begin.order):
@@ -164,11 +169,9 @@ class Pilot:
             return Performance(begin.order.behaviour, self.performer, situation.now)
         if isinstance(begin.order, GoTo):
             return Journey(begin.order, self.navigator, self._tuning.recoveries, situation)
-        return (
-            Drive(begin.order, situation)
-            if isinstance(begin.order, Move)
-            else Straight(begin.order, situation)
-        )
+        if isinstance(begin.order, Move):
+            return Drive(begin.order, situation)
+        return Straight(begin.order, situation)
 
     def _announce_verdict(self) -> None:
         """A restraint is announced at once and its end after a quiet second, so that the log stays short."""
@@ -177,7 +180,7 @@ class Pilot:
             if not self._announced:
                 self._announced = self._held_by
                 self._events.append(Notice("guard_holding", f"The guard is holding back: {self._held_by}."))
-        elif self._announced and self._now - self._held_at > 1:
+        elif self._announced and self._now - self._held_at > QUIET_S:
             self._announced = ""
             self._events.append(Notice("guard_clear", "The guard is no longer holding back."))
 
@@ -205,6 +208,7 @@ class Pilot:
 
 
 def _wrapped(pose: Pose) -> Pose:
+    """Inside the pilot, yaw counts whole turns."""
     return Pose(pose.x, pose.y, wrap(pose.yaw))
 
 
@@ -215,29 +219,10 @@ def _ramped(last: Velocity, wanted: Velocity, dt: float, wary: bool) -> Velocity
     """
     dx, dy, most_turn = wanted.vx - last.vx, wanted.vy - last.vy, COMMAND_TURN_ACCEL * dt
     wz = min(max(wanted.wz, last.wz - most_turn), last.wz + most_turn)
-    change, most = max(abs(dx), abs(dy)), COMMAND_ACCEL * dt * (0.2 if wary else 1.0)
+    change, most = max(abs(dx), abs(dy)), COMMAND_ACCEL * dt * (WARY_SHARE if wary else 1.0)
     if change <= most:
         return Velocity(float(wanted.vx), float(wanted.vy), float(wz))
     return Velocity(last.vx + dx * most / change, last.vy + dy * most / change, float(wz))
-
-
-def _is_sound(begin: Begin) -> bool:
-    order, fence = begin.order, begin.fence
-    numbers = [value for polygon in fence.keep_out for corner in polygon for value in corner]
-    numbers += fence.centre or ()
-    sizes = [fence.radius, *astuple(begin.limits or Limits())]
-    if isinstance(order, GoTo):
-        numbers += [*order.goal, order.yaw or 0.0, order.stand_off]
-        sizes.append(order.stand_off)
-    elif isinstance(order, Move):
-        numbers += [*order.velocity, order.seconds]
-        sizes.append(order.seconds)
-    elif isinstance(order, Perform):
-        if not is_known(order.behaviour):
-            return False
-    else:
-        numbers += astuple(order)
-    return all(abs(number) <= LARGEST for number in numbers) and all(size >= 0 for size in sizes)
 
 
 def warm_up() -> None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from shadowhound.budgets import load_budgets
 from shadowhound.geometry import STILL
-from shadowhound.pilot.events import Finished, Notice
+from shadowhound.pilot.events import Finished, Notice, Progress
 from shadowhound.pilot.orders import Begin
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.senses import Senses
@@ -62,6 +62,9 @@ class Rig:
 
     def finished(self):
         return [event for event in self.events if isinstance(event, Finished)]
+
+    def progress(self):
+        return [event for event in self.events if isinstance(event, Progress)]
 
     def notices(self, name):
         return [event for event in self.events if isinstance(event, Notice) and event.name == name]

@@ -1,18 +1,19 @@
+import itertools
 import math
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from shadowhound.geometry import STILL, Point, Velocity, wrap
 from shadowhound.navigation.gait import COMMAND_ACCEL, COMMAND_TURN_ACCEL
 from shadowhound.navigation.parameters import Tuning
-from shadowhound.pilot.events import Progress
 from shadowhound.pilot.orders import Fence, GoTo, Halt, Limits, Move, Rotate, SetEmergencyStop, Walk
 from shadowhound.pilot.pilot import Pilot
 from shadowhound.simulation.conditions import STOCK, Spell
-from shadowhound.simulation.scene import Disc, Person, Wall
+from shadowhound.simulation.scene import Disc, Person, Scene, Wall
 from tests.pilot.rig import BUDGETS, Rig, room
 
 BODIES = {
@@ -23,6 +24,8 @@ BODIES = {
     "at 200 Hz": {"rate": 200, "deadband": 0.2, "linear_gain": 0.92, "turn_gain": 2.45},
 }
 bodies = pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+PATIENT = replace(BUDGETS, not_moving_timeout_s=10)
+IMPATIENT = replace(BUDGETS, blocked_timeout_s=0.5)
 WALL_AHEAD = room(walls=(Wall(points=((1.5, -1), (1.5, 1))),))
 
 
@@ -66,6 +69,40 @@ def test_a_goto_turns_round_and_walks_head_first_with_bounded_acceleration():
     assert commands[:, 0].max() == pytest.approx(0.6, abs=0.02)
     most = np.array([COMMAND_ACCEL, COMMAND_ACCEL, COMMAND_TURN_ACCEL]) * rig.dt
     assert (np.abs(np.diff(commands, axis=0)) <= most + 1e-9).all()
+
+
+@pytest.mark.parametrize(("body", "turn_limit"), [("nominal", 1), ("stock", 0.3), ("sluggish", 1)])
+def test_turning_round_on_open_floor_is_not_being_stuck(body, turn_limit):
+    rig = Rig(**BODIES[body])
+    assert rig.do(GoTo(Point(-1, 0.2)), limits=Limits(turn=turn_limit)).success
+    assert not any(sample.stuck for sample in rig.progress())
+    assert not rig.notices("recovery")
+
+
+def test_a_robot_that_makes_no_headway_is_stuck_until_it_moves_again():
+    rig = Rig(ignores_commands=(Spell(0, 5),), pilot=Pilot(PATIENT))
+    assert rig.do(GoTo(Point(2, 0))).success
+    assert [stuck for stuck, _ in itertools.groupby(s.stuck for s in rig.progress())] == [False, True, False]
+    assert rig.notices("recovery")
+
+
+def square(x, y, half):
+    return tuple(Point(x + dx * half, y + dy * half) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("contents", "fence", "reason"),
+    [
+        ({"discs": (Disc(at=(2.5, 0), radius=0.15),)}, Fence(centre=Point(0, 0), radius=20), "goal_blocked"),
+        ({"walls": (Wall(points=square(0, 0, 1), closed=True),)}, Fence((), Point(0, 0), 3.5), "enclosed"),
+        ({}, Fence(keep_out=((Point(1, -5), Point(1.5, -5), Point(1.5, 5), Point(1, 5)),)), "fenced"),
+    ],
+)
+def test_the_fence_is_blamed_for_the_lack_of_a_route_only_if_it_is_the_cause(contents, fence, reason):
+    scene = Scene(**contents) if contents else room()
+    finished = Rig(scene, pilot=Pilot(IMPATIENT)).do(GoTo(Point(2.5, 0)), fence=fence)
+    assert finished.reason == reason
+    assert ("keep-out zone" in finished.message) == (reason == "fenced")
 
 
 def test_a_tuned_pace_slows_a_goto():
@@ -136,11 +173,8 @@ def test_every_order_finishes_once_and_a_replacement_does_not_pause():
     rig.pilot.request(Halt("stopped"))
     rig.pilot.request(Halt("stopped"))
     assert set(rig.wait(2)) == {STILL}
-    assert [(f.order_id, f.reason) for f in rig.finished()] == [
-        (1, "replaced"),
-        (2, "replaced"),
-        (3, "stopped"),
-    ]
+    endings = [(finished.order_id, finished.reason) for finished in rig.finished()]
+    assert endings == [(1, "replaced"), (2, "replaced"), (3, "stopped")]
 
 
 def test_the_emergency_stop_refuses_orders_until_released_and_nothing_resumes():
@@ -187,7 +221,7 @@ def test_progress_comes_at_the_log_rate_with_a_histogram_in_odom():
     rig.wait(0.5)
     rig.begin(GoTo(Point(3, 3)))
     rig.wait(1)
-    samples = [event for event in rig.events if isinstance(event, Progress)]
+    samples = rig.progress()
     assert len(samples) == 10
     first = samples[0]
     assert first.histogram.shape == (144,)

@@ -6,14 +6,14 @@ import numpy as np
 
 from shadowhound.body.behaviour import HALT, Behaviour
 from shadowhound.body.sport import SPORTS
-from shadowhound.geometry import STILL, Pose, Velocity
-from shadowhound.pilot.manoeuvres import Manoeuvre, Outcome, Situation
+from shadowhound.geometry import STILL, Velocity
+from shadowhound.pilot.manoeuvre import STILL_MOVING, Manoeuvre, Outcome, Situation
 from shadowhound.pilot.orders import Order, Perform
 from shadowhound.senses import UPRIGHT, BodyState, Posture
 
 FROM_ANY_POSTURE = ("stand", "recover", "damp")
 STEADY_S = 0.3  # a state must hold this long to count: the body passes through some on its way to others
-SETTING_TOLERANCE = 0.015
+SETTING_TOLERANCE = 0.015  # in the setting's own unit
 FALLEN = Outcome(False, "fallen", "The robot has fallen. Check it, then use body.recover or its remote.")
 
 
@@ -55,6 +55,8 @@ class Performer:
 
 
 class Performance(Manoeuvre):
+    """A Perform."""
+
     decision = "perform"
 
     def __init__(self, behaviour: Behaviour, performer: Performer, now: float) -> None:
@@ -62,9 +64,6 @@ class Performance(Manoeuvre):
         self._asked_at = self._unconfirmed_at = now
         self._sent_at: float | None = None
         self._seen_busy = False
-
-    def error(self, pose: Pose) -> float:
-        return 0.0
 
     def step(self, situation: Situation) -> Velocity | Outcome:
         if self._sent_at is None:
@@ -76,9 +75,8 @@ class Performance(Manoeuvre):
         if state.posture is Posture.FALLEN and name not in ("recover", "damp"):
             return FALLEN
         if state.busy or not situation.odometer.at_rest():
-            if situation.now - self._asked_at < situation.budgets.blocked_timeout_s:
-                return STILL
-            return Outcome(False, "still_moving", "The body did not come to rest.")
+            waited = situation.now - self._asked_at
+            return STILL if waited < situation.budgets.blocked_timeout_s else STILL_MOVING
         if state.posture is self._sport.posture and name != "damp":
             return Outcome(True, "done", f"Already {state.posture.name.lower()}.")
         if (room := _room(situation)) < self._sport.room:
@@ -118,9 +116,8 @@ class Performance(Manoeuvre):
         if self._sport.setting:
             reported = state.settings.get(self._behaviour.name, math.inf)
             return abs(reported - self._behaviour.values[0]) <= SETTING_TOLERANCE
-        return (
-            self._seen_busy and state.posture is Posture.STANDING
-        )  # a state that fell silent is not busy either
+        # A body that has fallen silent is not busy either, but its posture is unknown.
+        return self._seen_busy and state.posture is Posture.STANDING
 
 
 class Rising(Performance):
