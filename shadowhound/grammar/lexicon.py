@@ -1,4 +1,4 @@
-"""Classes of English words. Nouns are not listed: a noun is any word that is none of these."""
+"""Classes of English words. Any word that is in no other class may be a noun."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -135,6 +135,58 @@ WAYS = _words("""
     edge tape cable wire arrow arrows sign signs map steps stairs footprints river voice sound noise smell
     scent
 """)
+
+# Each is a whole name by itself, so an unknown word after one may be no part of the name.
+EVERYDAY_NOUNS = INNER_NOUNS | VERBAL_NOUNS | LOOKALIKES | PEOPLE | WAYS | _words("""
+    accessory adapter aid aisle album alcove amplifier animal annex antenna apartment appliance apron arch
+    area armchair article ashtray attic award awning axe backpack backyard badge balcony balloon banana band
+    bandage banister bank banner barbecue barn barrel barrow basement basin bat bay bead beam belt berry
+    beverage bicycle binder biscuit blade blanket blender blind block boat boiler bolt bone bonnet boot booth
+    boundary bouquet bracelet bracket brick bridge briefcase bristle brochure broom bucket buckle bud buggy
+    bulb bunch bundle bunk bunny burger burner bus bush butter button cabin caddy cafe cage cake calculator
+    calendar camp candle candy cane canister canopy canvas cap capsule carafe carpet carrier carrot cart
+    carton cartridge cassette cave cellar center centre cereal certificate chain chamber channel chart cheese
+    chest chicken chimney chocolate chute cigarette circuit clamp cleaner clip clipper cloth club coaster
+    cocktail coin collar collection column compartment conditioner cone console container cooker cookie cooler
+    copier copy cord cork costume cot course court cracker cradle crate crayon crib crisp crumb crust cube
+    cubicle cuff curtain cushion cutter cylinder deck detector detergent device dial diaper diary diffuser
+    diner dinosaur disc dishwasher disk dispenser display divider document doll doorway dough drain dress
+    dresser drill driver driveway drone drum dryer duck dummy duvet egg elephant elevator enclosure end engine
+    envelope equipment eraser extension extinguisher fabric facility fan faucet field figure file filter
+    fireplace fish fixture flag flake flap flashlight flask flour foam fob foil folder foot football fork form
+    formula fountain foyer fragment freezer freshener frisbee fryer funnel furniture gadget gallery garment
+    gauge gear gel generator giraffe glove glue gnome goal gown grain grape grass grate grater grill grille
+    grinder grip ground guide guitar gum gun gutter gym hair hammer hamper handle handset hanger harness hat
+    hatch head headphone headset hearth hedge heel helmet hinge hob hole holster hood hook hoop horn horse
+    hose hub humidifier hut hutch hydrant ink inlet installation instrument iron island item jack jacket jam
+    jar joint joystick jug kennel kettle keyboard kiosk kit kitten knife knob label lace ladder ladle lane
+    lantern lawn leaf leash ledge leg lemon lens letter level lever library lid lighter linen liner link
+    liquid list litter loaf lobby locker loft log lollipop lotion lounge lozenge magazine magnet manual mark
+    marker mask material mattress meal meat medicine menu microphone microwave mill mirror mitt model module
+    motor mould moulding mount mouse mower nail napkin nappy necklace needle nest net newspaper nook note
+    notebook novel nozzle nursery nut opener organiser organizer ornament ottoman outlet package packet paddle
+    page pail pan pane pantry parcel partition pass passage pasta paste patch patty pedal pedestal peel peeler
+    peg pellet pendant pepper perch piano pie piece pile pill pillar pillow pin pipe pit pitcher pizza plaque
+    platform platter player pliers pocket pod point pole polish pond pool pop port portrait position post
+    poster pouch powder print printer processor projector pump puppy purifier purse puzzle quilt rabbit racket
+    racquet radiator radio rag rail ramp razor reader receipt receiver receptacle reception recliner recorder
+    reel refrigerator remover reservoir ribbon rice rim robe robot rock rod roof rope router rubber rubbish
+    rug ruler runner sachet sack salad salt sample sandal sandwich sanitiser sanitizer sauce saucer sausage
+    saw scale scanner scarf scissors scooter screw screwdriver sculpture seal seat section sensor server shade
+    shaker shampoo sharpener sheet shell shelter shelves shield shirt shop shorts shovel shredder shutter
+    sieve sill site skate skirt slab sleeve slipper slot snack snap sneaker sock socket softener soup space
+    spade spanner spatula speaker spice spirit sponge spool spoon spot spout spread sprinkler stack stain
+    staircase stall stamp stapler statue stem stick sticker stone stool storey stove strap straw strip
+    stroller studio study stuff stump sugar suit suitcase suite surface swab sweater sweet syrup system table
+    tablet tag tank tap tart tent terminal terrace thermometer thermostat thing thread ticket tie tile timer
+    tin tip tire tissue toaster token tongs torch tower train transmitter trap tray treat trimmer tripod
+    trolley trophy trouser truck trunk tub tube tumbler tunnel tureen twine tyre umbrella uniform unit urn
+    utensil valve van vase vault vegetable vehicle vent vessel vest vial vinegar wallet wand wardrobe ware
+    warmer washer wax weight wheel whiteboard wing wool workshop worktable worktop wrapper wrench yard yarn
+    yoghurt yogurt zone
+""")  # fmt: skip
+# Any word may follow these: "room Alpha".
+LABELLED_NOUNS = _words("aisle area bay camp checkpoint dock gate point position room station waypoint zone")
 
 GERUNDS = {
     form: verb for verb in VERBS | {"back", "mark", "head"}

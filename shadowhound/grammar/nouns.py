@@ -1,5 +1,7 @@
 """Where the name of a thing can end, when its words may be ones that the grammar has never seen."""
 
+import re
+
 from shadowhound.grammar import lexicon
 from shadowhound.grammar.numbers import NUMBER_WORDS
 from shadowhound.grammar.words import Sentence
@@ -40,6 +42,37 @@ def name_ends(sentence: Sentence, start: int) -> list[int]:
     while labelled < min(len(words), end + 2) and _labels(words[labelled]):
         labelled += 1
     return [start + n for n in range(labelled, end - 1, -1)]
+
+
+def stray_word(name: list[str], *, coined: bool) -> str | None:
+    """The last word of a name, as it was typed, if it may well be no part of it: "ball Rex".
+
+    A name that is being `coined` may hold any words, so only a sudden capital casts doubt on it.
+    """
+    while name and _labels(name[-1].lower()):
+        name = name[:-1]
+    if len(name) < 2:
+        return None
+    *earlier, before, last = name
+    noun = before.lower()
+    if (
+        _is_everyday(last.lower())
+        or _describes([noun], 0)
+        or (noun in lexicon.LABELLED_NOUNS and not earlier)
+    ):
+        return None
+    proper_name = before.islower() and last.istitle()
+    return last if proper_name or (_is_everyday(noun) and not coined) else None
+
+
+def _is_everyday(word: str) -> bool:
+    """Such a noun or its plural, a compound that ends in one ("bookshelf"), or a doer ("opener")."""
+    for singular in {word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)}:
+        endings = {singular[at:] for at in range(max(len(singular) - 3, 1))}
+        verbs = {singular[:-1], singular[:-2], singular[:-3]} if singular.endswith("er") else set()
+        if endings & lexicon.EVERYDAY_NOUNS or verbs & lexicon.VERBS:
+            return True
+    return False
 
 
 def _describes(words: list[str], at: int) -> bool:

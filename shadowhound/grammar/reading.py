@@ -1,5 +1,6 @@
 """What the robot makes of a text."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from lark import Token
@@ -7,7 +8,7 @@ from lark import Token
 from shadowhound.grammar import lexicon, refusals
 from shadowhound.grammar.interjections import is_stop
 from shadowhound.grammar.meaning import Meaning
-from shadowhound.grammar.parser import Stuck, parse
+from shadowhound.grammar.parser import Stuck, holds, parse
 from shadowhound.grammar.words import Declined, Sentence, split
 from shadowhound.plans import Step
 
@@ -23,12 +24,15 @@ class Reading:
     steps: tuple[Step, ...] = ()  # empty when declined
     declined: str = ""  # a sentence that names the part not understood or not doable
     notes: tuple[str, ...] = ()  # qualifiers that the robot cannot honour, for the operator
-    slowly: bool = False
+    slowly: bool = False  # it asks for care, which holds for whoever plans
     forbids: bool = False  # the text holds a negation or a prohibition
 
 
-def understand(text: str) -> Reading:
-    """The steps that the text asks for, or why there are none. Never raises."""
+def understand(text: str, places: Container[str] = ()) -> Reading:
+    """The steps that the text asks for, or why there are none. Never raises.
+
+    `places` are the marked ones, whose names are taken whole however odd their words.
+    """
     if is_stop(text):
         return _stop(split(text[:MAX_CHARACTERS]))
     if len(text) > MAX_CHARACTERS:
@@ -36,12 +40,12 @@ def understand(text: str) -> Reading:
         return Reading(declined=f"That is longer than {MAX_CHARACTERS:,} characters.", forbids=True)
     sentence = split(text)
     try:
-        return _read(sentence)
+        return _read(sentence, places)
     except Stuck as stuck:
         why = refusals.explain(sentence, stuck.at)
     except Declined as declined:
         why = str(declined)
-    return Reading(declined=why, forbids=refusals.forbids(sentence))
+    return Reading(declined=why, slowly=holds(sentence, "SLOWLY"), forbids=refusals.forbids(sentence))
 
 
 def _stop(sentence: Sentence) -> Reading:
@@ -51,11 +55,11 @@ def _stop(sentence: Sentence) -> Reading:
     return Reading((Step("nav.stop"),), notes=notes, forbids=refusals.forbids(sentence))
 
 
-def _read(sentence: Sentence) -> Reading:
+def _read(sentence: Sentence, places: Container[str]) -> Reading:
     parsed = parse(sentence)
     if _only_asks(parsed.tokens):
         raise Declined(f"{sentence.cite(0, len(sentence.words))} is a question, not an order.")
-    meaning = Meaning(sentence)
+    meaning = Meaning(sentence, places)
     steps = meaning.visit(parsed.tree)
     manners = [
         token

@@ -107,6 +107,14 @@ def test_an_unknown_word_anywhere_in_a_motion_leaves_no_steps(motion, unknown, d
 
 
 @seeded
+@given(
+    one_of(["find the", "follow the", "go to the"]), one_of(["ball", "red chairs", "kitchen door"]), nonsense
+)
+def test_an_unknown_word_after_a_name_does_not_join_it(verb, name, unknown):
+    assert f'"{unknown}"' in understand(f"{verb} {name} {unknown}").declined
+
+
+@seeded
 @given(orders, links | st.just(" and "), nonsense, one_of(["", " it", " the door"]))
 def test_an_unknown_second_order_is_named_and_spoils_the_first(order, link, verb, rest):
     reading = understand(order[0] + link + verb + rest)
