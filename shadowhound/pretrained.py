@@ -3,13 +3,16 @@
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 from shadowhound.errors import UserError, missing_extra
 
 # transformers imports lazily, and patches torch while it loads a model. Two threads may do neither at once.
 LOADING = threading.RLock()
+
+Model = TypeVar("Model")
 
 
 def quieten_libraries() -> None:
@@ -30,6 +33,21 @@ def cached_first(load: Callable[..., Any], name: str, **options: Any) -> Any:
             return load(name, **options)
 
 
+def load_in_background(load: Callable[[], Model]) -> Future[Model]:
+    """On a daemon, unlike an executor's thread, so that a download does not hold up shutting down."""
+    future: Future[Model] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(load())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
 def require(purpose: str, extra: str, *modules: str) -> None:
     """Raises UserError unless the modules are installed. It imports none of them."""
     if not all(map(find_spec, modules)):
@@ -39,6 +57,7 @@ def require(purpose: str, extra: str, *modules: str) -> None:
 def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
     """From texts to rows of float32, on the CPU."""
     with LOADING:
+        import torch
         from sentence_transformers import SentenceTransformer
 
     try:
@@ -48,7 +67,20 @@ def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
             f"cannot load {name}: go online once so that it is cached, "
             "or set SHADOWHOUND_LOCAL_EMBEDDINGS_MODEL to a folder that holds it"
         ) from None
-    return lambda texts: model.encode(texts, show_progress_bar=False).astype("float32")
+    model.eval().requires_grad_(False)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear):  # the same weights by column, which suits a few tokens better
+            layer.weight.data = layer.weight.t().contiguous().t()
+
+    def embed(texts: list[str]) -> Any:
+        if len(texts) > 1:
+            return model.encode(texts, show_progress_bar=False).astype("float32")
+        # A plan waits for this one, and `encode` spends a quarter of its time readying the model again.
+        with torch.inference_mode():
+            features = model.preprocess(texts, prompt=model.prompts.get(model.default_prompt_name))
+            return model(features)["sentence_embedding"][:, : model.truncate_dim].float().numpy()
+
+    return embed
 
 
 class Pretrained:

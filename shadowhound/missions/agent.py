@@ -18,6 +18,8 @@ from shadowhound.skills.skill import Skill
 from shadowhound.v1.brainstem_pb2 import Question
 from shadowhound.v1.deliberation_pb2 import Steps, Turn
 
+_SUPERSEDED = Decision("undecided", "local", message="The local grammar cannot follow a conversation.")
+
 
 class Agent:
     """`pursue` and `carry_out` return the mission's last word, or raise SkillFailed."""
@@ -30,13 +32,15 @@ class Agent:
         self._failure: SkillFailed | None = None  # of the last plan
         self._fell_short: SkillFailed | None = None  # of the last plan that was to move the robot
         self._plans_with_call: Counter[str] = Counter()
+        self._slowly = False  # once the operator has asked for care, it holds for every later plan
+        self._forbidden = False  # the operator has said not to do something
         self.reasoner = "local"
 
     async def carry_out(self, decision: Decision) -> str:
         self.reasoner = decision.reasoner
         self._journal.accepted(decision)
         self._history.append(Turn(proposed=Steps(steps=decision.calls())))
-        limits = decision.tighten(self._context.limits)
+        limits = decision.tighten(self._context.limits, slowly=self._slowly)
         for skill in decision.skills:
             try:
                 await self._steps.run(skill, limits)
@@ -53,15 +57,12 @@ class Agent:
         return last_word
 
     async def _loop(self, text: str, mission_id: str, confirm: bool) -> str:
-        reading = understand(text)
-        understood = decide_locally(reading, self._context.catalogue)
+        understood = self._hear(text)
         for _ in range(MAX_DELIBERATIONS):
             local = self._fallback(understood)
             decision = await self._decide(text, mission_id, local)
             if decision.kind == "question":
-                self.reasoner = decision.reasoner
-                said = await self._operator.ask(Question(text=decision.message))
-                self._history += [Turn(robot_asked=decision.message), Turn(operator_said=said)]
+                await self._ask(decision)
                 understood = _SUPERSEDED
                 continue
             if decision.kind != "plan":
@@ -70,13 +71,9 @@ class Agent:
                 return f"{self._last_word()} The model asked for the same again, which was not repeated."
             self._check_bounds(decision, local)
 
-            # Small models walk to the kitchen on "never go to the kitchen".
-            doubtful = reading.forbids and any(skill.moves for skill in decision.skills)
-            if (confirm or doubtful or decision.needs_confirmation) and (
-                change := await self._propose(decision)
-            ):
+            if (confirm or self._needs_approval(decision)) and (change := await self._propose(decision)):
                 # Without a model the change can only be read as a whole new order, so it is proposed too.
-                redone, confirm = decide_locally(understand(change), self._context.catalogue), True
+                redone, confirm = self._hear(change), True
                 understood = redone if decision.reasoner == "local" and not self._last_plan else _SUPERSEDED
                 continue
 
@@ -86,6 +83,23 @@ class Agent:
             if not self._failure and (decision.reasoner == "local" or self._done == understood.skills):
                 return self._last_word()
         raise SkillFailed("too_many_deliberations", f"Not done after {MAX_DELIBERATIONS} decisions.")
+
+    def _hear(self, text: str) -> Decision:
+        """Note any wish for care or prohibition in the operator's words, and give the grammar's plan."""
+        reading = understand(text, self._context.world.sites.site.places)
+        self._slowly |= reading.slowly
+        self._forbidden |= reading.forbids
+        return decide_locally(reading, self._context.catalogue)
+
+    def _needs_approval(self, decision: Decision) -> bool:
+        # Small models walk to the kitchen on "never go to the kitchen".
+        return decision.needs_confirmation or (self._forbidden and _moves(decision.skills))
+
+    async def _ask(self, question: Decision) -> None:
+        self.reasoner = question.reasoner
+        said = await self._operator.ask(Question(text=question.message))
+        self._hear(said)
+        self._history += [Turn(robot_asked=question.message), Turn(operator_said=said)]
 
     def _fallback(self, understood: Decision) -> Decision:
         """What is left of the grammar's plan, if the robot has so far done just what that plan says."""
@@ -137,9 +151,9 @@ class Agent:
             if failure.fatal:
                 raise
             self._failure = failure
-        if any(skill.moves for skill in decision.skills):
+        if _moves(decision.skills):
             undone = decision.skills[len(self._done) - done_before :]
-            self._fell_short = self._failure if any(skill.moves for skill in undone) else None
+            self._fell_short = self._failure if _moves(undone) else None
 
     def _check_bounds(self, decision: Decision, local: Decision) -> None:
         if len(self._steps.outcomes) + len(decision.skills) > MAX_STEPS:
@@ -176,4 +190,5 @@ def _begins(plan: Decision, skills: tuple[Skill, ...]) -> bool:
     return plan.skills[: len(skills)] == skills
 
 
-_SUPERSEDED = Decision("undecided", "local", message="The local grammar cannot follow a conversation.")
+def _moves(skills: tuple[Skill, ...]) -> bool:
+    return any(skill.moves for skill in skills)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
@@ -36,8 +37,11 @@ class Decision:
     fallback_reason: str = ""
     notes: tuple[str, ...] = ()
     constraints: Constraints = field(default_factory=Constraints)
-    slowly: bool = False
-    needs_confirmation: bool = False
+    untrusted: bool = False  # from a model that the grammar outranks, and whose plans need a yes
+
+    @property
+    def needs_confirmation(self) -> bool:
+        return self.untrusted and self.kind == "plan"
 
     def calls(self) -> list[SkillCall]:
         return [step_message(step_of(skill)) for skill in self.skills]
@@ -51,41 +55,40 @@ class Decision:
             fallback_reason=self.fallback_reason,
             notes=self.notes,
             constraints=self.constraints if self.constraints.ListFields() else None,
-            needs_confirmation=self.needs_confirmation and self.kind == "plan",
+            needs_confirmation=self.needs_confirmation,
             message=self.message,
         )
 
-    def tighten(self, limits: Limits) -> Limits:
+    def tighten(self, limits: Limits, *, slowly: bool) -> Limits:
+        """By the plan's constraints, and by half if the operator asked for care."""
         speed = self.constraints.max_speed or math.inf
         turn = self.constraints.max_turn_rate or math.inf
-        if self.slowly:
-            speed, turn = (
-                min(speed, max(limits.forward / 2, SLOWEST)),
-                min(turn, max(limits.turn / 2, SLOWEST)),
-            )
+
+        def tightened(limit: float, constraint: float) -> float:
+            return min(limit, constraint, max(limit / 2, SLOWEST) if slowly else math.inf)
+
         return replace(
             limits,
-            forward=min(limits.forward, speed),
-            reverse=min(limits.reverse, speed),
-            sideways=min(limits.sideways, speed),
-            turn=min(limits.turn, turn),
+            forward=tightened(limits.forward, speed),
+            reverse=tightened(limits.reverse, speed),
+            sideways=tightened(limits.sideways, speed),
+            turn=tightened(limits.turn, turn),
         )
 
 
 def check_reply(reply: DeliberateReply, request: DeliberateRequest, catalogue: Catalogue) -> Decision:
     """The reply as a decision, or InvalidPlan saying, for the model, what is wrong with it."""
-    text, model, reasoning = reply.text[:MAX_TEXT], reply.model[:200], reply.reasoning[:MAX_TEXT]
     if not reply.valid:
-        raise InvalidPlan(text or "the reply could not be read")
+        raise InvalidPlan(reply.text[:MAX_TEXT] or "the reply could not be read")
+    decided = partial(
+        Decision,
+        reasoner="cortex",
+        model=reply.model[:200],
+        reasoning=reply.reasoning[:MAX_TEXT],
+        untrusted=reply.untrusted or reply.needs_confirmation,
+    )
     if reply.kind in _SPOKEN:
-        return Decision(
-            _SPOKEN[reply.kind],
-            "cortex",
-            message=text,
-            model=model,
-            reasoning=reasoning,
-            needs_confirmation=reply.needs_confirmation,
-        )
+        return decided(_SPOKEN[reply.kind], message=reply.text[:MAX_TEXT])
     if not reply.HasField("subgoal"):
         raise InvalidPlan("the reply holds neither a step nor an answer")
 
@@ -98,12 +101,4 @@ def check_reply(reply: DeliberateReply, request: DeliberateRequest, catalogue: C
     for descriptor, value in reply.constraints.ListFields():
         if not SLOWEST <= value < math.inf:
             raise InvalidPlan(f"{descriptor.name} must be at least {SLOWEST}")
-    return Decision(
-        "plan",
-        "cortex",
-        skills,
-        model=model,
-        reasoning=reasoning,
-        constraints=reply.constraints,
-        needs_confirmation=reply.needs_confirmation,
-    )
+    return decided("plan", skills=skills, constraints=reply.constraints)

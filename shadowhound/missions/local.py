@@ -12,4 +12,4 @@ def decide_locally(reading: Reading, catalogue: Catalogue) -> Decision:
         skills = catalogue.check_plan(reading.steps)
     except InvalidPlan as error:
         return Decision("undecided", "local", message=f"That cannot be done: {error}.")
-    return Decision("plan", "local", skills, notes=reading.notes, slowly=reading.slowly)
+    return Decision("plan", "local", skills, notes=reading.notes)

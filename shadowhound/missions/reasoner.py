@@ -39,8 +39,8 @@ class Reasoner:
             return replace(local, fallback_reason=str(error))
         if local.kind != "plan":
             return decision
-        if decision.skills == local.skills:
-            return replace(decision, needs_confirmation=False, notes=local.notes, slowly=local.slowly)
-        if decision.needs_confirmation:
+        if decision.skills == local.skills:  # the grammar vouches for it
+            return replace(decision, untrusted=False, notes=local.notes)
+        if decision.untrusted:
             return replace(local, fallback_reason=f"{decision.model} is not trusted over the grammar")
-        return replace(decision, slowly=local.slowly)
+        return decision

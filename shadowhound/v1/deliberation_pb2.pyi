@@ -186,18 +186,21 @@ class DeliberateReply(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     NEEDS_CONFIRMATION_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    UNTRUSTED_FIELD_NUMBER: _builtins.int
     kind: Global___DeliberateReply.Kind.ValueType
     """what the reply is"""
     valid: _builtins.bool
     """false if the model's output could not be read; `text` says why"""
     reasoning: _builtins.str
-    """the model's own account, if it gave one"""
+    """the model's own account; of an invalid reply, all that it wrote"""
     text: _builtins.str
     """see Kind"""
     needs_confirmation: _builtins.bool
     """the operator must approve the plan before it runs"""
     model: _builtins.str
     """which model answered"""
+    untrusted: _builtins.bool
+    """the grammar outranks this model, whatever the kind of its reply"""
     @_builtins.property
     def subgoal(self) -> _common_pb2.SkillCall:
         """a plan's first step"""
@@ -222,10 +225,11 @@ class DeliberateReply(_message.Message):
         text: _builtins.str = ...,
         needs_confirmation: _builtins.bool = ...,
         model: _builtins.str = ...,
+        untrusted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "subgoal", b"subgoal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "kind", b"kind", "model", b"model", "needs_confirmation", b"needs_confirmation", "reasoning", b"reasoning", "remaining_steps", b"remaining_steps", "subgoal", b"subgoal", "text", b"text", "valid", b"valid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "kind", b"kind", "model", b"model", "needs_confirmation", b"needs_confirmation", "reasoning", b"reasoning", "remaining_steps", b"remaining_steps", "subgoal", b"subgoal", "text", b"text", "untrusted", b"untrusted", "valid", b"valid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -70,7 +70,7 @@ async def test_every_server_plans_and_its_quirks_cost_only_the_first_request(kin
             server.requests.clear()
             second = await deliberate(request(image_jpeg=JPEG))
     assert steps_of(first) == steps_of(second) == WALK_AND_TURN
-    assert not first.needs_confirmation
+    assert not first.untrusted
     assert len(server.requests) == 1
     assert "nav_rotate" in json.dumps(server.requests[0])
 

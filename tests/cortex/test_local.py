@@ -29,6 +29,7 @@ async def test_a_small_model_is_held_to_real_skills_and_a_cancel_does_not_change
     order = request("Walk forward 2 metres")
     reply = await planner.deliberate(order, 200)
     assert {step.skill for step in steps_of(reply)} <= {skill.name for skill in SKILLS}
+    assert reply.untrusted
     assert reply.needs_confirmation
 
     with pytest.raises(asyncio.TimeoutError):
@@ -63,7 +64,7 @@ async def test_an_adapter_trained_on_the_prompt_format_is_followed(tmp_path):
     planner = await loaded(local_adapter=tmp_path / "night 1", trust_local_model=True)
     reply = await planner.deliberate(order, 200)
     assert steps_of(reply) == plan
-    assert (reply.needs_confirmation, reply.model) == (False, f"{MODEL}+night 1")
+    assert (reply.untrusted, reply.model) == (False, f"{MODEL}+night 1")
 
 
 async def test_an_adapter_that_is_a_pickle_is_refused(tmp_path):

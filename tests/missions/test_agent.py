@@ -58,6 +58,10 @@ def deliberations(robot):
     return [record.deliberation for record in robot.records if record.HasField("deliberation")]
 
 
+def top_speed(robot):
+    return max(record.navigation.action.vx for record in robot.records)
+
+
 def skills_of(result):
     return [step.call.skill for step in result.steps]
 
@@ -96,9 +100,8 @@ def test_a_hung_cortex_leaves_the_next_its_share_of_the_time(avatar):
 
 def test_the_first_cortex_may_still_win_after_the_second_has_started(avatar):
     thor = Scripted(HANG, name="thor")
-    assert (
-        avatar(cortexes=[Scripted(plan(WALK), delay=1.5), thor]).do("walk forward 1 m").reasoner == "cortex"
-    )
+    robot = avatar(cortexes=[Scripted(plan(WALK), delay=1.5), thor])
+    assert robot.do("walk forward 1 m").reasoner == "cortex"
     assert thor.cancelled
 
 
@@ -182,11 +185,8 @@ def test_after_a_fault_the_model_is_not_asked_to_resume(avatar):
 
 def test_an_accepted_plan_goes_on_when_the_cortex_is_lost(avatar):
     result = avatar(cortexes=[Scripted(plan(WALK, TURN), NoAnswer("gone"))]).do(BEYOND_THE_GRAMMAR)
-    assert (result.success, result.reasoner, skills_of(result)) == (
-        True,
-        "cortex",
-        ["nav.walk", "nav.rotate"],
-    )
+    assert (result.success, result.reasoner) == (True, "cortex")
+    assert skills_of(result) == ["nav.walk", "nav.rotate"]
 
 
 def test_the_grammar_finishes_what_a_lost_cortex_began(avatar):
@@ -255,15 +255,26 @@ def test_an_untrusted_models_plan_does_not_run_without_a_yes(avatar, answers, re
 
 @pytest.mark.parametrize("reply", [plan(WALK), words(Reply.REFUSAL, "I am not sure what that means.")])
 def test_the_grammar_outranks_an_untrusted_model(avatar, reply):
-    reply.needs_confirmation = True
+    reply.untrusted = True
     result = avatar(cortexes=[Scripted(reply)]).do("turn left 90 degrees")
     assert (result.reasoner, skills_of(result)) == ("local", ["nav.rotate"])
 
 
 def test_motion_in_reply_to_a_prohibition_needs_a_yes(avatar):
-    assert (
-        avatar(cortexes=[Scripted(plan(WALK))]).do("never go to the kitchen").reason == "needs_confirmation"
-    )
+    robot = avatar(cortexes=[Scripted(plan(WALK))])
+    assert robot.do("never go to the kitchen").reason == "needs_confirmation"
+
+
+def test_a_prohibition_counts_in_an_answer_as_it_does_in_the_order(avatar):
+    robot = avatar(cortexes=[Scripted(words(Reply.QUESTION, "Where to?"), plan(WALK))])
+    assert robot.do(BEYOND_THE_GRAMMAR, answers=["not the kitchen"]).reason == "needs_confirmation"
+
+
+@pytest.mark.parametrize("order", ["slowly go to the moon", "carefully do something useful"])
+def test_a_wish_for_care_holds_for_every_plan_of_the_mission(avatar, order):
+    robot = avatar(cortexes=[Scripted(plan(Step("nav.goto", {"place": "moon"})), plan(WALK), DONE)])
+    assert robot.do(order).success
+    assert top_speed(robot) == pytest.approx(0.3, abs=0.01)
 
 
 @pytest.mark.parametrize(("asked", "top"), [(0.25, 0.25), (5.0, 0.6)])
@@ -271,7 +282,7 @@ def test_constraints_only_tighten_the_limits(avatar, asked, top):
     far = plan(Step("nav.walk", {"forward_m": 3}), constraints=Constraints(max_speed=asked))
     robot = avatar(cortexes=[Scripted(far, DONE)])
     assert robot.do(BEYOND_THE_GRAMMAR).success
-    assert 0.85 * top < max(record.navigation.action.vx for record in robot.records) <= top
+    assert 0.85 * top < top_speed(robot) <= top
 
 
 def test_a_stop_discards_a_plan_that_is_still_on_its_way(avatar):

@@ -168,8 +168,6 @@ def test_a_blocked_skill_is_logged_as_unavailable(avatar):
     result = robot.skill("test.fly")
     [call] = [record for record in robot.records if record.HasField("skill")]
     assert "no wings" in result.message
-    assert (call.result.status, call.HasField("skill_available"), call.skill_available) == (
-        SkillResult.BLOCKED,
-        True,
-        False,
-    )
+    assert call.result.status == SkillResult.BLOCKED
+    assert call.HasField("skill_available")
+    assert not call.skill_available

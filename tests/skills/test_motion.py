@@ -42,10 +42,18 @@ def test_a_velocity_over_the_limit_is_refused_and_not_clamped(avatar):
     assert robot.engine.distance_walked == 0
 
 
-def test_slowly_halves_the_speed(avatar):
+@pytest.mark.parametrize(("way", "top"), [("forward", 0.3), ("back", 0.2), ("left", 0.2)])
+def test_slowly_halves_the_speed_but_keeps_the_robot_walking(avatar, way, top):
     robot = avatar()
-    assert robot.do("slowly walk forward 2 m").success
-    assert max(record.navigation.action.vx for record in robot.records) == pytest.approx(0.3, abs=0.01)
+    assert robot.do(f"slowly walk {way} 1 m").success
+    commands = [record.navigation.action for record in robot.records]
+    assert max(max(abs(command.vx), abs(command.vy)) for command in commands) == pytest.approx(top, abs=0.01)
+
+
+def test_a_place_is_reached_by_the_name_that_it_was_given(avatar):
+    robot = avatar()
+    assert robot.do("mark this spot as the garden grotto").success
+    assert robot.do("go to the garden grotto").success
 
 
 def test_a_mission_stays_within_its_radius(avatar):

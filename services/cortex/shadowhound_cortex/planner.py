@@ -44,7 +44,8 @@ class Planner:
             line = " ".join(self._settings.without_keys(str(error)).split())
             raise ModelError(line[:MAX_ERROR_CHARACTERS]) from None
         reply = read_reply(completion, toolbox)
-        reply.needs_confirmation = self._backend.needs_confirmation
+        reply.untrusted = self._backend.untrusted
+        reply.needs_confirmation = reply.untrusted and reply.kind == DeliberateReply.PLAN
         return reply
 
     async def _ask(self, request: DeliberateRequest, toolbox: Toolbox, seconds: float) -> Completion:

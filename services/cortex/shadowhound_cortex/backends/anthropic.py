@@ -12,7 +12,7 @@ import msgspec
 from shadowhound.language.prompt import IMAGE_TOKENS, TOOLS_SYSTEM, Briefing, tools_system_tokens
 from shadowhound.language.replies import Completion, ModelError
 from shadowhound.language.tools import Toolbox
-from shadowhound_cortex.backends.base import HOSTED_WINDOW, Backend, BusyError, http_error
+from shadowhound_cortex.backends.base import HOSTED_WINDOW, Backend, connection_error, http_error
 from shadowhound_cortex.settings import CortexSettings
 
 _FINISHED = ("end_turn", "tool_use")
@@ -78,9 +78,7 @@ class AnthropicBackend(Backend):
                     ) from None
                 window = window * 3 // 4
             except anthropic.APIConnectionError as error:
-                if isinstance(error.__cause__, httpx2.ConnectError):
-                    raise ModelError(f"cannot reach {self._host}: {error.__cause__}") from None
-                raise BusyError(f"{self._host} dropped the connection") from None
+                raise connection_error(self._host, error.__cause__) from None
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 raise ModelError(f"{self._host} did not answer as Anthropic's API does") from None
 

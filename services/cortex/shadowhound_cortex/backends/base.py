@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import httpx2
+
 from shadowhound.language.prompt import Briefing
 from shadowhound.language.replies import Completion, ModelError
 from shadowhound.v1.adapters_pb2 import LoadReply
@@ -22,13 +24,18 @@ def http_error(host: str, status: int, message: str, retry_after: str | None) ->
         # The server's own words quote part of the key.
         return ModelError(f"{host} answered {status}: its key is missing, wrong or not allowed this model")
     message = f"{host} answered {status}: {message}"
-    return (
-        BusyError(message, retry_after) if status in (408, 409, 429) or status >= 500 else ModelError(message)
-    )
+    passing = status in (408, 409, 429) or status >= 500
+    return BusyError(message, retry_after) if passing else ModelError(message)
+
+
+def connection_error(host: str, cause: BaseException | None) -> ModelError:
+    if isinstance(cause, httpx2.ConnectError):
+        return ModelError(f"cannot reach {host}: {cause}")
+    return BusyError(f"{host} dropped the connection")
 
 
 class Backend(ABC):
-    needs_confirmation = False
+    untrusted = False  # the grammar outranks it, and its plans need the operator's yes
 
     @abstractmethod
     async def complete(self, briefing: Briefing) -> Completion:

@@ -98,8 +98,12 @@ class Dialect:
             text = briefing.text(room - IMAGE_TOKENS)
         except WindowTooSmallError:
             return briefing.text(room)
-        url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-        return [{"type": "text", "text": text}, {"type": "image_url", "image_url": {"url": url}}]
+        return [{"type": "text", "text": text}, image_part(jpeg)]
+
+
+def image_part(jpeg: bytes) -> dict[str, Any]:
+    url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def has_image(body: dict[str, Any]) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from shadowhound.adapters.store import Store
 from shadowhound.errors import UserError
 from shadowhound.language.prompt import Briefing
 from shadowhound.language.replies import Completion, ModelError
-from shadowhound.pretrained import LOADING, quieten_libraries
+from shadowhound.pretrained import LOADING, load_in_background, quieten_libraries
 from shadowhound.v1.adapters_pb2 import LoadReply
 from shadowhound_cortex.backends.base import Backend
 from shadowhound_cortex.settings import CortexSettings
@@ -40,10 +39,10 @@ class LocalBackend(Backend):
             raise UserError(
                 "SHADOWHOUND_LOCAL_MODEL: serve a GGUF file with llama-server, and set OPENAI_BASE_URL"
             )
-        self.needs_confirmation = not settings.trust_local_model
+        self.untrusted = not settings.trust_local_model
         self._settings = settings
         self._worker = ThreadPoolExecutor(1)
-        self._usual = _in_background(partial(self._open, adapter))
+        self._usual = load_in_background(partial(self._open, adapter))
         self._learned: dict[int, Future[Decoder]] = {}  # by bundle: the one in use, and the next
         self._in_use = 0
 
@@ -82,7 +81,7 @@ class LocalBackend(Backend):
             return self._usual
         if version not in self._learned:
             self._learned = {kept: decoder for kept, decoder in self._learned.items() if kept == self._in_use}
-            self._learned[version] = _in_background(partial(self._open_bundle, version))
+            self._learned[version] = load_in_background(partial(self._open_bundle, version))
         decoder = self._learned[version]
         away = decoder.done() and decoder.exception() and not isinstance(decoder.exception(), _BadAdapter)
         return self._usual if away else decoder
@@ -120,18 +119,3 @@ class LocalBackend(Backend):
         except Exception as error:
             why = str(error).strip().partition("\n")[0]
             raise ModelError(f"cannot load {settings.local_model}: {why}") from None
-
-
-def _in_background(load: "Callable[[], Decoder]") -> "Future[Decoder]":
-    """On a daemon, unlike an executor's thread, so that a download does not hold up shutting down."""
-    future: Future[Decoder] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(load())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

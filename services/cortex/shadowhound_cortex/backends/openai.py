@@ -11,7 +11,7 @@ import structlog
 
 from shadowhound.language.prompt import TOOLS_SYSTEM, Briefing, estimate_tokens, tools_system_tokens
 from shadowhound.language.replies import Completion, ModelError, read_reply
-from shadowhound_cortex.backends.base import HOSTED_WINDOW, Backend, BusyError, http_error
+from shadowhound_cortex.backends.base import HOSTED_WINDOW, Backend, BusyError, connection_error, http_error
 from shadowhound_cortex.backends.dialect import Dialect, has_image
 from shadowhound_cortex.settings import NO_KEY, CortexSettings, is_openai
 
@@ -120,9 +120,8 @@ class OpenAIBackend(Backend):
                 simpler = dialect.after_refusal(body, error.status_code, _complaint(error))
                 if not simpler:
                     raise self._failure(error) from None
-                log.info(
-                    "adapting to the model server", said=self._settings.without_keys(_complaint(error))[:300]
-                )
+                said = self._settings.without_keys(_complaint(error))[:300]
+                log.info("adapting to the model server", said=said)
                 dialect = self._dialect = simpler
                 continue
 
@@ -220,9 +219,7 @@ class OpenAIBackend(Backend):
                 else self._client.get(path, cast_to=httpx2.Response)
             )
         except openai.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError):
-                raise ModelError(f"cannot reach {self._host}: {error.__cause__}") from None
-            raise BusyError(f"{self._host} dropped the connection") from None
+            raise connection_error(self._host, error.__cause__) from None
         try:
             return msgspec.json.decode(response.content, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -248,8 +245,6 @@ def _counted_tools(chat: _Chat, body: dict[str, Any], briefing: Briefing) -> boo
     """Whether the server's count of the prompt is too large to be of the messages alone."""
     if not chat.usage or has_image(body):
         return False
-    without = estimate_tokens(TOOLS_SYSTEM)
-    margin = (tools_system_tokens(briefing.toolbox) - without) // 4
-    return (chat.usage.prompt_tokens or 0) > without + estimate_tokens(
-        body["messages"][-1]["content"]
-    ) + margin
+    system, user = estimate_tokens(TOOLS_SYSTEM), estimate_tokens(body["messages"][-1]["content"])
+    tools = tools_system_tokens(briefing.toolbox) - system
+    return (chat.usage.prompt_tokens or 0) > system + user + tools // 4
