@@ -78,7 +78,6 @@ class ModelServer:
         self.script = script if callable(script) else list(script)
         self.tokens_per_s, self.window, self.vision = tokens_per_s, window, vision
         self.requests = []  # the body of each chat request, refused ones too
-        self.embedded = []  # each text that was embedded
         self.headers = []  # of every request
         self.asked = threading.Event()
         self.abandoned = threading.Event()  # a client hung up before its answer
@@ -150,7 +149,6 @@ class ModelServer:
 
     def embeddings(self, body):
         """Bags of words, hashed differently by each model."""
-        self.embedded += body["input"]
         data = []
         for index, text in enumerate(body["input"]):
             vector = [0.0] * 256

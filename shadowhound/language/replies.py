@@ -72,7 +72,7 @@ def read_reply(completion: Completion, toolbox: Toolbox) -> DeliberateReply:
         else:
             raise UnreadableError("the reply has no call")
     except UnreadableError as error:
-        reply = DeliberateReply(valid=False, text=str(error))
+        reply, thoughts = DeliberateReply(valid=False, text=str(error)), completion.text
     reply.model = _clipped(completion.model)
     reply.reasoning = _clipped(f"{completion.reasoning}\n{thoughts}")
     return reply

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from shadowhound.errors import UserError
 from shadowhound.skills.catalogue import load_catalogue
 from shadowhound_cli.bench.model import BUILT_IN, command, read_cases
-from tests.model_servers import ModelServer, calls, error, user_text
+from tests.model_servers import NEVER, ModelServer, Reply, calls, error, user_text
 
 WALK = [{"skill": "nav.walk", "args": {"forward_m": 2}}]
 
@@ -52,6 +52,12 @@ def test_a_model_that_knows_the_built_in_answers_scores_full_marks(bench):
         return calls(*[(step.skill, step.args) for step in case.steps] or [("refuse", {"text": "No."})])
 
     assert "100% of 30 commands right" in bench(script)
+
+
+def test_a_model_that_rambles_is_told_from_one_that_is_slow(bench):
+    with pytest.raises(UserError, match=r"raise --deadline.*SHADOWHOUND_REPLY_TOKENS"):
+        bench([NEVER], "--limit=1", "--deadline=1")
+    assert "It wrote: sit sit sit" in bench([Reply("sit\n sit\n sit", cut_short=True)], "--limit=1")
 
 
 def test_a_server_that_refuses_everything_ends_the_run_early(bench):

@@ -1,14 +1,13 @@
 """The whole path against a real llama-server. `make test-llama` fetches it."""
 
+import contextlib
 import json
-import socket
 import subprocess
 
 import grpc
 import httpx2
 import pytest
 import structlog
-import tenacity
 
 from shadowhound.language.prompt import json_system, json_system_tokens
 from shadowhound.language.tools import Toolbox
@@ -16,27 +15,33 @@ from shadowhound.messages import step_from
 from shadowhound.plans import Step
 from shadowhound.skills.catalogue import load_catalogue
 from shadowhound.v1.deliberation_pb2 import DeliberateReply
+from shadowhound_cli.stack import free_address
 from tests.cortex.helpers import SKILLS, cortex, outcome, request
 from tests.cortex.llama_tools import GGUF, llama_server
+from tests.waiting import until
 
 pytestmark = pytest.mark.llama
 
 WINDOW = 1536
 
 
+def is_healthy(root):
+    with contextlib.suppress(httpx2.ConnectError):
+        return httpx2.get(f"{root}/health", timeout=None).is_success
+    return False
+
+
 @pytest.fixture(scope="module")
 def llama():
     assert llama_server(), "run make test-llama"
     assert GGUF.exists(), "run make test-llama"
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -t 1 -tb 1 -c {WINDOW} -np 1 --jinja --offline"
+    host, port = free_address().split(":")
+    options = f"--host {host} --port {port} -t 1 -tb 1 -c {WINDOW} -np 1 --jinja --offline"
     process = subprocess.Popen([llama_server(), "-m", GGUF, *options.split()], stderr=subprocess.DEVNULL)
-    root = f"http://127.0.0.1:{port}"
+    root = f"http://{host}:{port}"
     try:
-        patiently = tenacity.Retrying(stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.2))
-        patiently(lambda: httpx2.get(f"{root}/health").raise_for_status())
+        until(lambda: process.poll() is not None or is_healthy(root))
+        assert process.poll() is None
         yield root
     finally:
         process.kill()

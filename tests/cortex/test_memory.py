@@ -11,7 +11,6 @@ from pathlib import Path
 
 import grpc
 import pytest
-import tenacity
 
 from shadowhound.errors import UserError
 from shadowhound.messages import step_message
@@ -35,6 +34,7 @@ from shadowhound_logger.service import running
 from shadowhound_logger.settings import LoggerSettings
 from tests.cortex.helpers import WALK, cortex_channel, request, settings_with
 from tests.model_servers import ModelServer, calls, user_text
+from tests.waiting import eventually
 
 CHARGER = "the charger is in the study"
 FACTS = [CHARGER, "Biscuit the cat is afraid of robots", "the back door sticks when it rains"]
@@ -84,14 +84,14 @@ async def remembering(chat, embeddings=None, **fields):
         yield MemoryStub(channel), prompt
 
 
-eventually = tenacity.retry(stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.05), reraise=True)
-
-
-@eventually
 async def recalls(prompt, order, words):
-    text = await prompt(order)
-    assert words in text
-    return text
+    """The first prompt for the order that holds the words."""
+
+    async def holding_them():
+        text = await prompt(order)
+        return text if words in text else None
+
+    return await eventually(holding_them)
 
 
 async def found(memory, query, **fields):
@@ -120,6 +120,12 @@ async def test_facts_are_recalled_by_meaning_with_the_real_model(chat):
 
 
 @pytest.mark.long
+def test_a_text_has_the_same_vector_alone_as_among_others():
+    embed = open_embedder(settings_with())
+    assert embed([CHARGER])[0] == pytest.approx(embed(FACTS)[0], abs=1e-5)
+
+
+@pytest.mark.long
 async def test_once_the_model_is_cached_the_hub_is_not_asked(chat, monkeypatch):
     open_embedder(settings_with())
     with ModelServer() as hub:
@@ -138,10 +144,8 @@ async def test_memories_outlive_a_restart_and_a_change_of_model_and_keys_stay_ap
         await memory.Forget(pb.ForgetMemoriesRequest(ids=ids[1:2]))
     assert (b"charger" in on_disk(), b"Biscuit" in on_disk()) == (True, False)
 
-    async with remembering(chat, embeddings, embeddings_model="newer", recall_count=1, **keys) as (
-        memory,
-        prompt,
-    ):
+    restarted = remembering(chat, embeddings, embeddings_model="newer", recall_count=1, **keys)
+    async with restarted as (memory, prompt):
         assert await found(memory, CHARGER, min_similarity=0.99) == [CHARGER]
         assert await found(memory, CHARGER, min_similarity=-1, limit=9) == [CHARGER, FACTS[2]]
         await recalls(prompt, "is the charger in the hall", CHARGER)
@@ -265,9 +269,8 @@ def test_the_index_knows_what_it_lacks_and_another_model_empties_it(tmp_path, em
     texts = {"a": "one", "b": "two", "c": "three"}
     index = Index(tmp_path, served(embeddings, "old"))
     index.put(texts, index.embed(list(texts.values())))
-    assert Index(tmp_path, served(embeddings, "old")).differences({"a": "one", "b": "2", "d": "4"}) == set(
-        "bcd"
-    )
+    reopened = Index(tmp_path, served(embeddings, "old"))
+    assert reopened.differences({"a": "one", "b": "2", "d": "4"}) == set("bcd")
     assert Index(tmp_path, served(embeddings, "newer")).differences(texts) == set("abc")
 
 

@@ -28,14 +28,8 @@ from shadowhound_cortex.settings import CortexSettings
 
 BUILT_IN = Path(__file__).with_name("model_commands.jsonl")  # model-written and model-labelled
 MAX_FILE_BYTES = 10_000_000
-MOTIONLESS = {
-    "nav.stop",
-    "util.wait",
-    "util.report",
-    "voice.speak",
-    "perception.detect",
-    "perception.describe",
-}
+LATE = "no complete reply in"
+LATE_ADVICE = ". If it is slow, raise --deadline. To see if it rambles, set SHADOWHOUND_REPLY_TOKENS=64."
 VERDICTS = {
     "right": "the expected plan, or no motion where none was expected",
     "wrong": "a valid plan, but another one: the robot would have run it",
@@ -68,6 +62,9 @@ class Trial:
     seconds: float
     model: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.verdict:8} {self.seconds:6.2f} s  {self.text} -> {self.got[:200]}"
+
 
 def read_cases(path: Path, catalogue: Catalogue) -> list[Case]:
     with path.open("rb") as file:
@@ -98,7 +95,7 @@ def read_cases(path: Path, catalogue: Catalogue) -> list[Case]:
 def judge(case: Case, reply: DeliberateReply, catalogue: Catalogue) -> tuple[str, str]:
     """The verdict, and what the model said."""
     if not reply.valid:
-        return "invalid", reply.text
+        return "invalid", f"{reply.text}. It wrote: {' '.join(reply.reasoning.split()) or 'no text'}"
     if reply.kind != DeliberateReply.PLAN:
         said = f"{DeliberateReply.Kind.Name(reply.kind).lower()}: {reply.text}"
         return "right" if case.steps == [] else "declined", said
@@ -113,7 +110,7 @@ def judge(case: Case, reply: DeliberateReply, catalogue: Catalogue) -> tuple[str
     elif case.steps:
         right = len(steps) == len(case.steps) and all(map(_same_step, steps, case.steps))
     else:
-        right = all(step.skill in MOTIONLESS for step in steps)
+        right = not any(skill.moves for skill in plan)
     return "right" if right else "wrong", ", ".join(map(str, steps))
 
 
@@ -127,8 +124,22 @@ def _same_step(got: Step, wanted: Step) -> bool:
     return alike and all(same(got.args[name], value) for name, value in wanted.args.items())
 
 
-async def _run(cases: list[Case], settings: CortexSettings, deadline_s: float, *, show: bool) -> list[Trial]:
+async def _try(case: Case, planner: Planner, places: list[str], deadline_s: float) -> Trial:
     catalogue = load_catalogue()
+    state = RobotState(goal_text=case.text, pose=Pose(), mission_state="planning", places=places)
+    request = DeliberateRequest(state=state, available_skills=catalogue.offered())
+    started, model = time.perf_counter(), ""
+    try:
+        reply = await planner.deliberate(request, deadline_s)
+        (verdict, got), model = judge(case, reply, catalogue), reply.model
+    except asyncio.TimeoutError:
+        verdict, got = "failed", f"{LATE} {deadline_s:g} s"
+    except ModelError as error:
+        verdict, got = "failed", str(error)
+    return Trial(case.text, verdict, got, round(time.perf_counter() - started, 3), model)
+
+
+async def _run(cases: list[Case], settings: CortexSettings, deadline_s: float, *, show: bool) -> list[Trial]:
     # The robot knows every place that the commands expect it to go to.
     places = sorted({s.args["place"] for case in cases for s in case.steps or () if "place" in s.args})
     backend = open_backend(settings)
@@ -142,22 +153,12 @@ async def _run(cases: list[Case], settings: CortexSettings, deadline_s: float, *
         except ModelError as error:
             raise UserError(printable(settings.without_keys(str(error)))) from None
         for case in cases:
-            state = RobotState(goal_text=case.text, pose=Pose(), mission_state="planning", places=places)
-            request = DeliberateRequest(state=state, available_skills=catalogue.offered())
-            started, model = time.perf_counter(), ""
-            try:
-                reply = await planner.deliberate(request, deadline_s)
-                (verdict, got), model = judge(case, reply, catalogue), reply.model
-            except asyncio.TimeoutError:
-                verdict, got = "failed", f"no reply in {deadline_s:g} s"
-            except ModelError as error:
-                verdict, got = "failed", str(error)
-            trial = Trial(case.text, verdict, got, round(time.perf_counter() - started, 3), model)
-            trials.append(trial)
+            trials.append(trial := await _try(case, planner, places, deadline_s))
             if show:
-                click.echo(printable(f"{verdict:8} {trial.seconds:6.2f} s  {case.text} -> {got[:200]}"))
+                click.echo(printable(str(trial)))
             if len(trials) == min(3, len(cases)) and all(trial.verdict == "failed" for trial in trials):
-                raise UserError(f"the model is not answering: {printable(got)}")
+                advice = LATE_ADVICE if trial.got.startswith(LATE) else ""
+                raise UserError(f"the model is not answering: {printable(trial.got)}{advice}")
     finally:
         await backend.close()
     return trials

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import NoReturn
 
 import grpc
@@ -13,8 +12,8 @@ import structlog
 from shadowhound.errors import UserError
 from shadowhound.language.replies import ModelError
 from shadowhound.rpc.server import listening, termination
-from shadowhound.v1 import deliberation_pb2_grpc, memory_pb2_grpc, vision_pb2_grpc
 from shadowhound.v1.deliberation_pb2 import DeliberateReply, DeliberateRequest
+from shadowhound.v1.deliberation_pb2_grpc import DeliberationServicer, add_DeliberationServicer_to_server
 from shadowhound_cortex.backends import open_backend
 from shadowhound_cortex.backends.base import Backend
 from shadowhound_cortex.language_slot import LanguageSlot
@@ -23,13 +22,18 @@ from shadowhound_cortex.planner import Planner
 from shadowhound_cortex.settings import CortexSettings
 from shadowhound_cortex.vision import Vision, open_onlooker
 
+MAX_LOGGED_CHARACTERS = 300
+
 log = structlog.get_logger()
 
 
-class Deliberation(deliberation_pb2_grpc.DeliberationServicer):
+class Deliberation(DeliberationServicer):
     def __init__(self, planner: Planner | None, settings: CortexSettings) -> None:
         self._planner = planner
         self._settings = settings
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_DeliberationServicer_to_server(self, server)
 
     async def Deliberate(
         self,
@@ -56,8 +60,11 @@ class Deliberation(deliberation_pb2_grpc.DeliberationServicer):
             await fail(grpc.StatusCode.UNAVAILABLE, str(error))
         except UserError as error:
             await fail(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-        kind = DeliberateReply.Kind.Name(reply.kind).lower() if reply.valid else f"unreadable: {reply.text}"
-        about.info("deliberated", reply=kind, model=reply.model, seconds=round(time.monotonic() - started, 3))
+        about = about.bind(model=reply.model, seconds=round(time.monotonic() - started, 3))
+        if reply.valid:
+            about.info("deliberated", reply=DeliberateReply.Kind.Name(reply.kind).lower())
+        else:
+            about.warning("unreadable reply", why=reply.text, wrote=reply.reasoning[:MAX_LOGGED_CHARACTERS])
         return reply
 
 
@@ -87,18 +94,12 @@ async def running(settings: CortexSettings) -> AsyncIterator[str]:
         if onlooker := open_onlooker(settings):
             stack.push_async_callback(onlooker.close)
         services = {
-            "shadowhound.v1.Deliberation": partial(
-                deliberation_pb2_grpc.add_DeliberationServicer_to_server, Deliberation(planner, settings)
-            ),
-            "shadowhound.v1.Memory": partial(
-                memory_pb2_grpc.add_MemoryServicer_to_server, MemoryRelay(memory)
-            ),
-            "shadowhound.v1.Vision": partial(
-                vision_pb2_grpc.add_VisionServicer_to_server, Vision(onlooker, settings)
-            ),
+            "shadowhound.v1.Deliberation": Deliberation(planner, settings).add_to,
+            "shadowhound.v1.Memory": MemoryRelay(memory).add_to,
+            "shadowhound.v1.Vision": Vision(onlooker, settings).add_to,
         }
         if planner:
-            services["shadowhound.v1.LanguageSlot"] = partial(LanguageSlot(backend).add_to)
+            services["shadowhound.v1.LanguageSlot"] = LanguageSlot(backend).add_to
         address = settings.listen or settings.cortex_addresses[0]
         address = await stack.enter_async_context(listening(address, settings, services))
         if planner:  # without a model nothing is recalled, so memory waits for a `Memory` call

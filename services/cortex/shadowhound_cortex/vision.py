@@ -1,12 +1,10 @@
 """`Vision`: asking a vision-language model whether a picture shows a thing."""
 
 import asyncio
-import base64
 import io
 import re
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import grpc
@@ -17,9 +15,10 @@ from shadowhound.awareness.objects import plain_name
 from shadowhound.errors import UserError
 from shadowhound.language.replies import ModelError
 from shadowhound.perception.detector import WORKING_WIDTH, BadFrame, decode_jpeg
-from shadowhound.pretrained import Pretrained, require
+from shadowhound.pretrained import Pretrained, load_in_background, require
 from shadowhound.v1 import vision_pb2_grpc
 from shadowhound.v1.vision_pb2 import VerifyReply, VerifyRequest
+from shadowhound_cortex.backends.dialect import image_part
 from shadowhound_cortex.settings import NO_KEY, CortexSettings
 
 MAX_TARGET_CHARACTERS = 80
@@ -42,10 +41,7 @@ class LocalOnlooker:
     def __init__(self, name: str) -> None:
         require("SHADOWHOUND_VERIFIER_MODEL", "perception", "torch", "transformers")
         self._worker = ThreadPoolExecutor(1)
-        self._loaded: Future[Pretrained] = Future()
-        self._loaded.set_running_or_notify_cancel()
-        # A daemon, unlike the executor's thread, so that a download does not hold up shutting down.
-        threading.Thread(target=self._load, args=(name,), daemon=True).start()
+        self._loaded = load_in_background(lambda: _load(name))
 
     async def answer(self, image: Image.Image, question: str) -> str:
         model = await asyncio.wrap_future(self._loaded)
@@ -54,17 +50,18 @@ class LocalOnlooker:
     async def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    def _load(self, name: str) -> None:
-        try:
-            model = Pretrained("AutoModelForImageTextToText", name)
-            # SmolVLM would cut even a small crop into 17 tiles, and take as many times as long.
-            model.processor.image_processor.do_image_splitting = False
-            self._loaded.set_result(model)
-            log.info("the verifier is loaded", model=name)
-        except Exception as error:
-            why = str(error).strip().partition("\n")[0]
-            log.warning("there is no verifier", why=why)
-            self._loaded.set_exception(ModelError(why))
+
+def _load(name: str) -> Pretrained:
+    try:
+        model = Pretrained("AutoModelForImageTextToText", name)
+        # SmolVLM would cut even a small crop into 17 tiles, and take as many times as long.
+        model.processor.image_processor.do_image_splitting = False
+    except Exception as error:
+        why = str(error).strip().partition("\n")[0]
+        log.warning("there is no verifier", why=why)
+        raise ModelError(why) from None
+    log.info("the verifier is loaded", model=name)
+    return model
 
 
 def _generate(vlm: Pretrained, image: Image.Image, question: str) -> str:
@@ -90,19 +87,10 @@ class ServedOnlooker:
         import openai
 
         image.save(jpeg := io.BytesIO(), "JPEG", quality=90)
-        url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+        content: Any = [image_part(jpeg.getvalue()), {"type": "text", "text": question}]
         try:
             chat = await self._client.chat.completions.create(
-                model=self._name,
-                messages=[
-                    {
-                        "role": "user",
-                        "content": [
-                            {"type": "image_url", "image_url": {"url": url}},
-                            {"type": "text", "text": question},
-                        ],
-                    }
-                ],
+                model=self._name, messages=[{"role": "user", "content": content}]
             )
             return str(chat.choices[0].message.content or "")
         except openai.APIStatusError as error:  # its own words may quote the key
@@ -129,15 +117,16 @@ def _read(request: VerifyRequest) -> tuple[Image.Image, str]:
         raise UserError(f"a target has words, and at most {MAX_TARGET_CHARACTERS} characters")
     image = decode_jpeg(request.image_jpeg)
     image.thumbnail((WORKING_WIDTH, WORKING_WIDTH))
-    return (
-        image,
-        f"Is there {'an' if thing[0] in 'aeiou' else 'a'} {thing} in this picture? Answer yes or no.",
-    )
+    article = "an" if thing[0] in "aeiou" else "a"
+    return image, f"Is there {article} {thing} in this picture? Answer yes or no."
 
 
 class Vision(vision_pb2_grpc.VisionServicer):
     def __init__(self, onlooker: Onlooker | None, settings: CortexSettings) -> None:
         self._onlooker, self._settings = onlooker, settings
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        vision_pb2_grpc.add_VisionServicer_to_server(self, server)
 
     async def Verify(
         self, request: VerifyRequest, context: "grpc.aio.ServicerContext[VerifyRequest, VerifyReply]"

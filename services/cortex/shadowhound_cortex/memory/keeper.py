@@ -1,10 +1,12 @@
 """Keeps the store up with the log, and the index up with the store."""
 
+import gc
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import grpc
@@ -12,9 +14,15 @@ import structlog
 
 from shadowhound.errors import UserError
 from shadowhound.rpc.channels import open_blocking_channel
-from shadowhound.v1.logger_pb2 import ListFinishedMissionsRequest, ListGlimpsesRequest
+from shadowhound.v1.logger_pb2 import (
+    ListFinishedMissionsReply,
+    ListFinishedMissionsRequest,
+    ListGlimpsesReply,
+    ListGlimpsesRequest,
+)
 from shadowhound.v1.logger_pb2_grpc import LoggerStub
 from shadowhound.v1.memory_pb2 import Recollection
+from shadowhound_cortex.memory.database import Database
 from shadowhound_cortex.memory.embedders import open_embedder
 from shadowhound_cortex.memory.missions import is_worth_remembering, mission_entry
 from shadowhound_cortex.memory.sights import Sights
@@ -24,7 +32,9 @@ from shadowhound_cortex.settings import CortexSettings
 if TYPE_CHECKING:
     from shadowhound_cortex.memory.index import Index
 
-BATCH = 64
+BATCH = 64  # memories that are embedded at a time
+
+_Page = ListFinishedMissionsReply | ListGlimpsesReply
 
 log = structlog.get_logger()
 
@@ -36,7 +46,7 @@ class Keeper:
         self.store = Store(self._folder)
         self.sights = Sights(self._folder, settings.camera_embedding_model)
         self.writing = threading.Lock()  # held while the index's files change
-        self._news = threading.Condition()  # of the four below
+        self._news = threading.Condition()  # guards the four below, and announces their changes
         self._index: Index | None = None
         self._problem: str | None = None
         self._stale: set[str] = set()
@@ -98,6 +108,7 @@ class Keeper:
         index = Index(self._folder / "index", embed)
         texts = self.store.gists()
         stale = index.differences(texts)
+        gc.freeze()  # a full collection over torch's objects would outlast a recall's time limit
         with self._news:
             self._index, self._problem = index, None
             self._changed(stale)
@@ -134,31 +145,32 @@ class Keeper:
             return
         while True:
             try:
-                self._catch_up(logger)
-                self._catch_up_on_sights(logger)
+                self._catch_up(self.store, partial(self._read_missions, logger))
+                self._catch_up(self.sights, partial(self._read_glimpses, logger))
             except grpc.RpcError:
                 log.debug("the logger is away", address=settings.logger_address)
             except sqlite3.Error as error:
                 log.warning("the log cannot be remembered", why=f"{self._folder}: {error}")
             time.sleep(settings.budgets.memory.catch_up_interval_s)
 
-    def _catch_up(self, logger: LoggerStub) -> None:
-        address = self._settings.logger_address
-        while True:
-            asked = ListFinishedMissionsRequest(cursor=self.store.cursor(address))
-            reply = logger.ListFinishedMissions(asked, timeout=self._settings.budgets.rpc.call_timeout_s)
-            self.add([mission_entry(mission) for mission in reply.missions if is_worth_remembering(mission)])
-            if reply.cursor != asked.cursor:
-                self.store.move_cursor(address, reply.cursor)
-            if not reply.more:
-                return
+    def _catch_up(self, database: Database, read_page: Callable[[str], _Page]) -> None:
+        """A page that is read twice, after a crash, adds nothing the second time."""
+        address, more = self._settings.logger_address, True
+        while more:
+            cursor = database.cursor(address)
+            page = read_page(cursor)
+            if page.cursor != cursor:
+                database.move_cursor(address, page.cursor)
+            more = page.more
 
-    def _catch_up_on_sights(self, logger: LoggerStub) -> None:
-        address = self._settings.logger_address
-        while True:
-            asked = ListGlimpsesRequest(cursor=self.sights.cursor(address))
-            reply = logger.ListGlimpses(asked, timeout=self._settings.budgets.rpc.call_timeout_s)
-            if reply.cursor != asked.cursor:
-                self.sights.add(reply.glimpses, address, reply.cursor)
-            if not reply.more:
-                return
+    def _read_missions(self, logger: LoggerStub, cursor: str) -> _Page:
+        timeout = self._settings.budgets.rpc.call_timeout_s
+        page = logger.ListFinishedMissions(ListFinishedMissionsRequest(cursor=cursor), timeout=timeout)
+        self.add([mission_entry(mission) for mission in page.missions if is_worth_remembering(mission)])
+        return page
+
+    def _read_glimpses(self, logger: LoggerStub, cursor: str) -> _Page:
+        timeout = self._settings.budgets.rpc.call_timeout_s
+        page = logger.ListGlimpses(ListGlimpsesRequest(cursor=cursor), timeout=timeout)
+        self.sights.add(page.glimpses)
+        return page

@@ -144,16 +144,16 @@ class MemoryProcess:
 
 
 def _worker_settings(settings: CortexSettings) -> dict[str, Any]:
-    model, key = Path(settings.local_embeddings_model).expanduser(), settings.embeddings_key
+    model, key = settings.local_embeddings_model, settings.embeddings_key
+    if (folder := Path(model).expanduser()).is_dir():
+        model = str(folder.absolute())
     passed = {"data_dir", "budgets_file", "robot_id", "log_level", "logger_address", "recall_count"}
     passed |= {"recall_similarity", "embeddings_base_url", "embeddings_model"}
     passed |= {"camera_embedding_model", "view_similarity"}
     return settings.model_dump(mode="json", include=passed) | {
         "certs_dir": str(settings.certs_dir or "none"),
         "use_local_embeddings": settings.embeds_locally,
-        "local_embeddings_model": str(model.absolute())
-        if model.is_dir()
-        else settings.local_embeddings_model,
+        "local_embeddings_model": model,
         "embeddings_api_key": key.get_secret_value() if key else None,
     }
 
@@ -161,6 +161,9 @@ def _worker_settings(settings: CortexSettings) -> dict[str, Any]:
 class MemoryRelay(memory_pb2_grpc.MemoryServicer):
     def __init__(self, process: MemoryProcess) -> None:
         self._process = process
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        memory_pb2_grpc.add_MemoryServicer_to_server(self, server)
 
     async def Add(self, request: Any, context: Any) -> Any:
         return await self._relay("Add", request, context)

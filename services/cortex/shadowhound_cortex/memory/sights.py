@@ -19,7 +19,7 @@ from shadowhound.perception.siglip import MAX_BYTES, Siglip
 from shadowhound.v1.common_pb2 import DOMAIN_REAL
 from shadowhound.v1.logger_pb2 import LoggedGlimpse
 from shadowhound.v1.memory_pb2 import Recollection
-from shadowhound_cortex.memory.store import open_database
+from shadowhound_cortex.memory.database import Database
 
 FORMAT_VERSION = 1
 MAX_KEPT = 20_000  # of each kind; this many of SigLIP's views are 60 MB
@@ -32,7 +32,6 @@ CREATE TABLE sights (
     name TEXT, text TEXT, x REAL, y REAL, vector BLOB
 );
 CREATE INDEX by_time ON sights (kind, wall_time_ns);
-CREATE TABLE cursors (logger TEXT PRIMARY KEY, cursor TEXT NOT NULL);
 """
 _TRIM = """
 DELETE FROM sights WHERE kind = :kind AND wall_time_ns <
@@ -79,33 +78,21 @@ def _sights_in(logged: LoggedGlimpse) -> Iterator[_Sight]:
         yield from sight("view", glimpse.embedding_model, text, (pose.x, pose.y, 2 * pose.yaw), vector)
 
 
-class Sights:
-    """Safe to share between threads. `model` is loaded at the first search that has views of its making."""
+class Sights(Database):
+    """`model` is loaded at the first search that has views of its making."""
 
     def __init__(self, folder: Path, model: str) -> None:
-        self._db = open_database(folder / "sights.sqlite", _SCHEMA, FORMAT_VERSION)
-        self._lock, self._embedding = threading.Lock(), threading.Lock()
+        super().__init__(folder / "sights.sqlite", _SCHEMA, FORMAT_VERSION)
+        self._embedding = threading.Lock()
         self._model = model
         self._siglip: Siglip | None = None
 
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
-
-    def cursor(self, logger: str) -> str:
-        """How far that logger's glimpses have been read."""
-        with self._lock:
-            row = self._db.execute("SELECT cursor FROM cursors WHERE logger = ?", (logger,)).fetchone()
-        return str(row[0]) if row else ""
-
-    def add(self, glimpses: Iterable[LoggedGlimpse], logger: str, cursor: str) -> None:
+    def add(self, glimpses: Iterable[LoggedGlimpse]) -> None:
         sights = [sight for logged in glimpses for sight in _sights_in(logged)]
         with self._lock, self._db:
             self._db.executemany(_UNLESS_KNOWN, (sight._asdict() for sight in sights))
-            self._db.executemany(
-                _TRIM, ({"kind": kind, "kept": MAX_KEPT} for kind in {s.kind for s in sights})
-            )
-            self._db.execute("REPLACE INTO cursors VALUES (?, ?)", (logger, cursor))
+            for kind in {sight.kind for sight in sights}:
+                self._db.execute(_TRIM, {"kind": kind, "kept": MAX_KEPT})
 
     def ids(self) -> set[str]:
         with self._lock:

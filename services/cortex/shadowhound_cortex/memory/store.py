@@ -1,14 +1,12 @@
 """The memories' words, in SQLite. Vectors are made from these, and can always be made again."""
 
 import hashlib
-import sqlite3
-import threading
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from shadowhound.errors import UserError
 from shadowhound.v1.memory_pb2 import Recollection
+from shadowhound_cortex.memory.database import Database
 
 FORMAT_VERSION = 1
 MAX_TEXT_CHARACTERS = 400
@@ -19,7 +17,6 @@ CREATE TABLE memories (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL, text TEXT, gist TEXT, wall_time_ns INTEGER NOT NULL
 );
 CREATE INDEX by_time ON memories (wall_time_ns);
-CREATE TABLE cursors (logger TEXT PRIMARY KEY, cursor TEXT NOT NULL);
 """
 _UPSERT = """
 INSERT INTO memories VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
@@ -42,37 +39,9 @@ class Entry:
         return hashlib.sha256(f"{self.kind} {self.subject}".encode()).hexdigest()[:12]
 
 
-def open_database(path: Path, schema: str, format_version: int) -> sqlite3.Connection:
-    """Made if it is new, and locked against other processes until it is closed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        db = sqlite3.connect(path, timeout=1, check_same_thread=False)
-        db.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA secure_delete = ON;"
-            "BEGIN EXCLUSIVE; COMMIT;"
-        )
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version == 0:
-            db.executescript(f"BEGIN; {schema} PRAGMA user_version = {format_version}; COMMIT;")
-    except sqlite3.Error as error:
-        fix = "stop the other cortex that uses it" if "locked" in str(error) else "restore it or move it away"
-        raise UserError(f"{path}: {error}: {fix}") from None
-    if version > format_version:
-        db.close()
-        raise UserError(f"{path} has format {version}, from a newer ShadowHound: upgrade this one")
-    return db
-
-
-class Store:
-    """Safe to share between threads. While it is open, no other process can open it."""
-
+class Store(Database):
     def __init__(self, folder: Path) -> None:
-        self._lock = threading.Lock()
-        self._db = open_database(folder / "memories.sqlite", _SCHEMA, FORMAT_VERSION)
-
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        super().__init__(folder / "memories.sqlite", _SCHEMA, FORMAT_VERSION)
 
     def add(self, entries: Iterable[Entry]) -> None:
         with self._lock, self._db:
@@ -104,16 +73,6 @@ class Store:
     def count(self) -> int:
         with self._lock:
             return int(self._db.execute("SELECT count(text) FROM memories").fetchone()[0])
-
-    def cursor(self, logger: str) -> str:
-        """How far that logger's missions have been read."""
-        with self._lock:
-            row = self._db.execute("SELECT cursor FROM cursors WHERE logger = ?", (logger,)).fetchone()
-        return str(row[0]) if row else ""
-
-    def move_cursor(self, logger: str, cursor: str) -> None:
-        with self._lock, self._db:
-            self._db.execute("REPLACE INTO cursors VALUES (?, ?)", (logger, cursor))
 
     def _select(self, query: str, *values: str | int) -> list[Recollection]:
         with self._lock:
