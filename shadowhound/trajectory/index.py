@@ -77,6 +77,10 @@ def mended_id(id: str) -> str:
     return f"{original_id(id)}-{secrets.token_hex(4)}"
 
 
+def is_mended(id: str) -> bool:
+    return id != original_id(id)
+
+
 def original_id(id: str) -> str:
     return id.partition("-")[0]
 

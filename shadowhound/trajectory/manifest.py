@@ -80,7 +80,12 @@ def next_name(previous: str | None) -> str:
     today = f"seg_{datetime.now(timezone.utc):%Y%m%d}"
     if previous is None or previous[:12] < today:
         return f"{today}_001.wal"
-    return f"{previous[:12]}_{int(previous[13:-4]) + 1:03}.wal"
+    return successor(previous)
+
+
+def successor(name: str) -> str:
+    """The next name on the same day."""
+    return f"{name[:12]}_{int(name[13:-4]) + 1:03}.wal"
 
 
 def log_directories(root: Path) -> list[Path]:

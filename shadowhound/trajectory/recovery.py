@@ -14,13 +14,13 @@ from shadowhound.trajectory.entries import Entry, Session, gap
 from shadowhound.trajectory.files import Files, read_uncached
 from shadowhound.trajectory.findings import Finding, Loss
 from shadowhound.trajectory.index import Indexer, Opening, SessionSpan, mended_id, original_id
+from shadowhound.trajectory.inventory import inventory
 from shadowhound.trajectory.manifest import (
     DAMAGED,
     MANIFEST,
     SEGMENTS,
     Summary,
     age_order,
-    read_manifest,
     segment_names,
     write_manifest,
 )
@@ -113,19 +113,9 @@ def _next_opening(directory: Path, name: str) -> Opening | None:
     return read_opening(directory / SEGMENTS / later[0]) if later else None
 
 
-def _inventory(directory: Path) -> tuple[list[Summary] | None, dict[str, Summary | None]]:
-    """The manifest, and each segment that it or the directory knows of, oldest first."""
-    manifest = read_manifest(directory)
-    listed = {summary.name: summary for summary in manifest or ()}
-    names = segment_names(directory)
-    if not listed.keys() <= set(names):
-        names = sorted({*names, *listed}, key=age_order)
-    return manifest, {name: listed.get(name) for name in names}
-
-
 def verify(directory: Path, progress: Progress = unwatched) -> list[Finding]:
     """Read everything and change nothing. It is safe beside a writer."""
-    manifest, segments = _inventory(directory)
+    manifest, segments = inventory(directory)
     findings: list[Finding] = []
     summaries: list[Summary] = []
     at_odds = manifest is None and bool(segments)
@@ -134,7 +124,7 @@ def verify(directory: Path, progress: Progress = unwatched) -> list[Finding]:
         examined = _examine(directory, name, listed, summaries)
         if examined and examined.finding():
             time.sleep(SECOND_LOOK_S)
-            current = _inventory(directory)[1]
+            current = inventory(directory)[1]
             if name not in current:  # retention freed it meanwhile
                 continue
             listed = current[name]
@@ -170,7 +160,7 @@ def recover(
     for draft in folder.glob(f"*{UNFINISHED}"):
         files.remove(draft)
 
-    manifest, segments = _inventory(directory)
+    manifest, segments = inventory(directory)
     findings = [Finding(MANIFEST, "manifest")] if manifest is None and segments else []
     summaries: list[Summary] = []
     for age, (name, listed) in zip(range(len(segments), 0, -1), segments.items(), strict=True):
@@ -227,8 +217,8 @@ def _seal(path: Path, examined: _Examined, files: Files) -> Summary:
 
 def _rewrite(path: Path, examined: _Examined, files: Files) -> Summary:
     old = examined.scan.opening
-    known = old or examined.listed or Opening()
-    opening = Opening(mended_id(known.id), old.carried if old else [])
+    known = old or examined.listed
+    opening = Opening(mended_id(known.id if known and known.id else Opening().id), old.carried if old else [])
     clocks = {span.key: span.clock_offset_ns for span in opening.carried} | examined.clocks
     entries = [entry for entry, _ in examined.mended()]
     data = opening.encode()

@@ -23,7 +23,7 @@ from shadowhound.settings import Settings
 from shadowhound.trajectory import frames
 from shadowhound.trajectory.entries import Entry, is_name, read_entry
 from shadowhound.trajectory.files import DISK, DirectoryInUse, Files, read_uncached
-from shadowhound.trajectory.index import original_id
+from shadowhound.trajectory.index import is_mended
 from shadowhound.trajectory.manifest import age_order
 from shadowhound.trajectory.progress import Progress, unwatched
 from shadowhound.trajectory.reader import Logged
@@ -144,7 +144,7 @@ class _Archive:
 
 def _is_sound(segment: Segment) -> bool:
     id, checksum = segment.summary.id, segment.summary.sha256
-    return id == original_id(id) and hashlib.sha256(read_uncached(segment.path)).hexdigest() == checksum
+    return not is_mended(id) and hashlib.sha256(read_uncached(segment.path)).hexdigest() == checksum
 
 
 def pulled_records(reply: logger_pb2.PullReply) -> list[Logged]:

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from shadowhound.errors import UserError
 from shadowhound.trajectory import Log, frames
+from shadowhound.trajectory.findings import Loss
 from shadowhound.trajectory.manifest import next_name
-from shadowhound.trajectory.recovery import Loss, recover, verify
+from shadowhound.trajectory.recovery import recover, verify
 from shadowhound.trajectory.writer import LogWriter
 from tests.trajectory.records import (
     Faulty,
@@ -96,6 +97,13 @@ def test_the_segments_rebuild_the_same_manifest(replay, written, spoil):
     assert manifest.read_bytes() == original
 
 
+def test_a_new_day_is_not_taken_for_a_missing_segment(replay, written):
+    segment_paths(replay)[-1].rename(replay / "segments/seg_29990101_001.wal")
+    (replay / "MANIFEST.json").unlink()
+    assert [finding.kind for finding in recovered(replay)] == ["manifest"]
+    assert stored(replay) == written
+
+
 def test_a_directory_has_one_writer(replay):
     with LogWriter(replay), pytest.raises(UserError, match="another process is writing"):
         LogWriter(replay)
@@ -162,10 +170,14 @@ def test_damage_in_the_middle_costs_only_the_record_that_it_hit(replay, written)
     assert verify(replay) == recovered(replay) == []
 
 
-def test_a_missing_segment_is_reported_record_by_record(replay, written):
-    segment_paths(replay)[1].unlink()
+@pytest.mark.parametrize(("count", "with_the_manifest"), [(1, False), (1, True), (2, True)])
+def test_missing_segments_are_reported_record_by_record(replay, written, count, with_the_manifest):
+    for path in segment_paths(replay)[1 : 1 + count] + [replay / "MANIFEST.json"] * with_the_manifest:
+        path.unlink()
+    seen = verify(replay)[0]
     with LogWriter(replay) as writer:
-        (finding,) = writer.findings
+        (finding,) = (finding for finding in writer.findings if finding.kind != "manifest")
+    assert (seen.lost, verify(replay)) == (finding.lost, [])
     survivors = {record.seq_id for record in stored(replay) if not record.HasField("gap")}
     (loss,) = finding.lost
     assert finding.kind == "missing"
