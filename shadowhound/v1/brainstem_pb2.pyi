@@ -42,8 +42,9 @@ class MissionRequest(_message.Message):
     confirm: _builtins.bool
     """propose each plan and wait for approval, as USE_PLANNING_AGENT does"""
     scene_stamp_ns: _builtins.int
-    """The stamp of the newest Scene that the caller has seen. If that is over `console.silence_s` old, a
-    stop may have overtaken this request, and it is refused unless it is a stop itself.
+    """The stamp of the newest Scene that the caller has seen. The request is refused if that is over
+    `console.silence_s` old, or if any stop has come since, which may have been meant for it and have
+    overtaken it. A request that is itself a stop is never refused.
     """
     @_builtins.property
     def steps(self) -> _deliberation_pb2.Steps:
@@ -947,7 +948,8 @@ class TeleopCommand(_message.Message):
     SCENE_STAMP_NS_FIELD_NUMBER: _builtins.int
     scene_stamp_ns: _builtins.int
     """The stamp of the newest Scene that the driver has seen. The command expires `console.hold_s` after
-    it, so commands that sat in a stalled link are dead on arrival.
+    it, so commands that sat in a stalled link are dead on arrival. A stream is refused if a stop has
+    come since the stamp of its first command.
     """
     @_builtins.property
     def velocity(self) -> _common_pb2.Velocity:
