@@ -52,35 +52,30 @@ class ColourDetector:
     def detect(self, picture: Picture, wanted: Sequence[str] = ()) -> list[Spotted]:
         image = picture.image.reduce(math.ceil(max(picture.image.size) / WORKING_WIDTH))
         lens = optics.resized(picture.lens, *image.size)
-        numbers, found = blobs.find_blobs(rgb := np.asarray(image), LEAST_WIDTH_PX**2 * 3 // 4)
-        spotted = []
-        for blob in found:
-            if not (colour := _colour(blob[blobs.HUE], blob[blobs.SATURATION])):
-                continue
-            outline = blobs.outline(rgb, numbers, blob)
-            if blob[blobs.AREA] < LEAST_FILL * _area(outline):
-                continue
-            for shape, recognise in (("ball", _ball), ("box", _box)):
-                if match := recognise(outline, lens):
-                    confidence, points = match
-                    corners = np.array([points.min(axis=0), points.max(axis=0)]) / image.size
-                    spotted.append(
-                        Spotted(
-                            f"{colour} {shape}", confidence, Box(*corners.ravel().tolist()), WIDTHS_M[shape]
-                        )
-                    )
-                    break
+        rgb, spotted = np.asarray(image), []
+        for blob in blobs.find_blobs(rgb, LEAST_WIDTH_PX**2 * 3 // 4):
+            if (colour := _colour(blob)) and (match := _shape(blob, blobs.outline(rgb, blob), lens)):
+                shape, confidence, points = match
+                corners = np.array([points.min(axis=0), points.max(axis=0)]) / image.size
+                box = Box(*corners.ravel().tolist())
+                spotted.append(Spotted(f"{colour} {shape}", confidence, box, WIDTHS_M[shape]))
         return spotted
 
 
-def _colour(hue: float, saturation: float) -> str | None:
+def _colour(blob: blobs.Blob) -> str | None:
     for name, (start, end) in COLOURS.items():
-        if (hue - start) % 360 <= end - start:
-            return (
-                name
-                if saturation >= (LEAST_WOODY_SATURATION if name == "orange" else LEAST_SATURATION)
-                else None
-            )
+        least = LEAST_WOODY_SATURATION if name == "orange" else LEAST_SATURATION
+        if (blob.hue - start) % 360 <= end - start and blob.saturation >= least:
+            return name
+    return None
+
+
+def _shape(blob: blobs.Blob, outline: Floats, lens: Lens) -> tuple[str, float, Floats] | None:
+    """Its name, the confidence, and the points of its whole outline."""
+    if blob.area >= LEAST_FILL * _area(outline):
+        for name, recognise in (("ball", _ball), ("box", _box)):
+            if match := recognise(outline, lens):
+                return name, *match
     return None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import skimage.data
+import skimage.measure
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from PIL import Image, ImageDraw
 from shadowhound.errors import UserError
 from shadowhound.perception.colour import ColourDetector
 from shadowhound.perception.detector import Picture
+from shadowhound.perception.regions import region_at
 from shadowhound.simulation.scenes import furnished_room
 from shadowhound_cli.detect import command
 from tests.perception.pictures import frame_of, thing
@@ -67,6 +69,22 @@ def test_any_patchwork_gives_only_finite_boxes(width, height, patches, seed):
     for spotted in ColourDetector().detect(Picture(image)):
         assert np.isfinite(spotted.box).all()
         assert 0 <= spotted.confidence <= 1
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 9999))
+def test_a_flood_fills_the_region_that_scikit_image_labels(height, width, seed):
+    chance = np.random.default_rng(seed)
+    mask, start = chance.random((height, width)) < 0.6, tuple(chance.integers((height, width)))
+    mask[start] = True
+    labels = skimage.measure.label(mask, connectivity=1)
+    assert np.array_equal(region_at(mask, *start), labels == labels[start])
+
+
+def test_a_ball_that_fills_most_of_the_picture_is_seen_whole():
+    image = Image.new("RGB", (640, 360), "white")
+    ImageDraw.Draw(image).ellipse((160, 20, 480, 340), "#2040d0")
+    image.save("near.png")
+    assert detect("near.png") == {"blue ball": pytest.approx([160, 20, 481, 341], abs=4)}
 
 
 def test_what_is_seen_is_drawn_on_a_copy():
