@@ -27,6 +27,7 @@ bridge:
   silent_s: 2                 # a topic that is quiet for this long is named in status
   check_s: 0.25               # how often topics are checked
   camera_hz: 10               # the most frames that are encoded
+  camera_hung_s: 10           # the process that encodes them is replaced if it takes this long over one
   driver_silent_s: 10         # the watchdog restarts a driver whose odometry or lidar is quiet for this long...
   driver_start_s: 60          # ...or has not begun by then...
   driver_pause_s: 5           # ...after this long, so that the robot has dropped the old connection

@@ -46,6 +46,7 @@ class BridgeBudgets(_Section):
     silent_s: Positive
     check_s: Positive
     camera_hz: Positive
+    camera_hung_s: Positive
     driver_silent_s: Positive
     driver_start_s: Positive
     driver_pause_s: Positive

@@ -73,7 +73,7 @@ def command(
     if Image.registered_extensions().get(output.suffix.lower()) not in FORMATS:
         raise UserError(f"{output} needs a picture's ending, such as .jpg or .png")
     settings = load_settings(PerceptionSettings, detectors=",".join(detectors) or None, yolo_model=yolo_model)
-    picture, chosen = Picture(read_picture(image)), settings.open_detectors()
+    picture, chosen = Picture(read_picture(image)), settings.models().open_detectors()
     for target in targets:
         if why := abilities_of(chosen).cannot_see(target):
             raise UserError(why)

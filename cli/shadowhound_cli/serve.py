@@ -8,7 +8,7 @@ import threading
 
 import click
 
-from shadowhound.diagnostics import configure_diagnostics
+from shadowhound.lean_imports import import_without
 from shadowhound.security.credentials import server_credentials
 from shadowhound.settings import load_settings
 from shadowhound_cli.known_settings import SERVICES, refuse_unknown_settings, settings_of
@@ -20,6 +20,9 @@ from shadowhound_cli.known_settings import SERVICES, refuse_unknown_settings, se
 @click.option("--supervised", is_flag=True, hidden=True)
 def command(name: str, listen: str | None, supervised: bool) -> None:
     """Run one service until SIGTERM or Ctrl-C."""
+    import_without("structlog", "rich")  # 4 MB in each service, for tracebacks that none of them draws
+    from shadowhound.diagnostics import configure_diagnostics
+
     settings = load_settings(settings_of(name), listen=listen)
     if settings.listen:
         server_credentials(settings.listen, settings)

@@ -2,17 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import NoDecode
 
 from shadowhound.errors import UserError
+from shadowhound.perception.models import Models
 from shadowhound.pretrained import require
 from shadowhound.settings import Settings, UserPath
-
-if TYPE_CHECKING:
-    from shadowhound.perception.detector import Detector
 
 
 def _names(value: object) -> object:
@@ -54,8 +52,8 @@ class PerceptionSettings(CameraEmbeddingSettings):
             raise ValueError("the yolo detector needs an ONNX file: name it in SHADOWHOUND_YOLO_MODEL")
         return self
 
-    def check_installed(self) -> None:
-        """So that a service refuses to start, where it would otherwise start blind."""
+    def models(self) -> Models:
+        """Raises UserError if one is not installed, so that a service does not start blind."""
         if "owlvit" in self.detectors or self.camera_embedding:
             purpose = "SHADOWHOUND_CAMERA_EMBEDDING" if self.camera_embedding else "The owlvit detector"
             require(purpose, "perception", "torch", "transformers", "sentencepiece")
@@ -63,17 +61,13 @@ class PerceptionSettings(CameraEmbeddingSettings):
             require("The yolo detector", "perception", "onnxruntime")
             if not self.yolo_model.is_file():
                 raise UserError(f"the YOLO model {self.yolo_model} is not a file")
-
-    def open_detectors(self) -> list["Detector"]:
-        from shadowhound.perception.colour import ColourDetector
-        from shadowhound.perception.owlvit import OwlVitDetector
-        from shadowhound.perception.yolo import YoloDetector
-
-        self.check_installed()
         names = self.detectors or ("colour", "yolo")
-        detectors: list[Detector] = [ColourDetector()] if "colour" in names else []
-        if "yolo" in names and self.yolo_model:
-            detectors.append(YoloDetector(self.yolo_model, self.yolo_threshold, self.perception_threads))
-        if "owlvit" in names:
-            detectors.append(OwlVitDetector(self.owlvit_model, self.owlvit_threshold))
-        return detectors
+        return Models(
+            colour="colour" in names,
+            yolo=str(self.yolo_model) if "yolo" in names and self.yolo_model else None,
+            yolo_threshold=self.yolo_threshold,
+            owlvit=self.owlvit_model if "owlvit" in names else None,
+            owlvit_threshold=self.owlvit_threshold,
+            embedder=self.camera_embedding_model if self.camera_embedding else None,
+            threads=self.perception_threads,
+        )

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shadowhound import pipes
 from shadowhound.budgets import load_budgets
 from shadowhound.geometry import STILL
 from shadowhound.messages import senses_message, velocity_from
@@ -127,10 +128,8 @@ def test_missed_ticks_are_not_made_up_and_lateness_does_not_add_up():
 @given(st.integers(1, 2000))
 def test_messages_survive_being_cut_anywhere(size):
     ranges = np.array([1.5, np.inf] * 180, np.float32)
-    sent = wire.encode(wire.Ticked(Senses(scan=Scan(1.0, ranges, -3.0, 0.1)), [], STILL)) + wire.encode(
-        wire.BodyAway("é")
-    )
-    reader = wire.Reader(wire.FromControl)
+    messages = wire.Ticked(Senses(scan=Scan(1.0, ranges, -3.0, 0.1)), [], STILL), wire.BodyAway("é")
+    sent, reader = b"".join(map(pipes.encode, messages)), pipes.Reader(wire.FromControl)
     ticked, away = [
         message for at in range(0, len(sent), size) for message in reader.feed(sent[at : at + size])
     ]

@@ -13,7 +13,8 @@ from shadowhound.settings import load_settings
 from shadowhound.v1.common_pb2 import DOMAIN_REAL
 from shadowhound_avatar.service import build_engine, hosting
 from shadowhound_avatar.settings import AvatarSettings
-from tests.stacks import children_of, is_running, patient_stack, until
+from tests.stacks import children_of, is_running, patient_stack
+from tests.waiting import eventually, status_when
 
 
 class Rig:
@@ -38,22 +39,19 @@ class Rig:
 
     async def walking(self):
         await self.stack.ready()
-        await until(self.client, lambda status: status.ready)
+        await status_when(self.client, lambda status: status.ready)
         mission = asyncio.create_task(self.client.do("walk forward 4 m slowly, then walk back 4 m"))
-        while self.engine.velocity.vx < 0.15:
-            assert not mission.done(), mission.result()
-            await asyncio.sleep(0.02)
+        await eventually(lambda: self.engine.velocity.vx >= 0.15 or mission.done())
+        assert not mission.done(), mission.result()
         return mission
 
     async def comes_to_rest(self):
-        while self.engine.velocity.vx > 0.05:
-            await asyncio.sleep(0.02)
+        await eventually(lambda: self.engine.velocity.vx <= 0.05)
         assert self.engine.pose.x < 3
 
     async def stays_still(self):
         self.commands.clear()
-        while len(self.commands) < 25:
-            await asyncio.sleep(0.02)
+        await eventually(lambda: len(self.commands) >= 25)
         assert set(self.commands) == {STILL}
 
 
@@ -79,7 +77,7 @@ async def test_a_paused_process_stops_the_robot_and_nothing_resumes(rig, process
             os.kill(pid, signal.SIGCONT)
         assert (await mission).reason in ("heartbeat_lost", "control_stalled", "stopped")
         await rig.stays_still()
-        await until(rig.client, lambda status: status.ready)
+        await status_when(rig.client, lambda status: status.ready)
         assert (await rig.client.do("turn left 5 degrees")).success
 
 
@@ -89,7 +87,7 @@ async def test_a_killed_control_process_stops_the_robot_and_is_replaced(rig):
         os.kill(rig.pid("control"), signal.SIGKILL)
         assert (await mission).reason == "control_died"
         await rig.comes_to_rest()
-        await until(rig.client, lambda status: status.ready)
+        await status_when(rig.client, lambda status: status.ready)
         await rig.stays_still()
 
 
@@ -101,8 +99,7 @@ async def test_ending_the_brainstem_stops_the_robot_and_leaves_no_process(rig, e
         await rig.comes_to_rest()
         with pytest.raises(Unreachable) if ending == signal.SIGKILL else contextlib.nullcontext():
             assert (await mission).reason == "shutdown"
-        while is_running(control):
-            await asyncio.sleep(0.05)
+        await eventually(lambda: not is_running(control))
 
 
 async def test_a_lost_body_ends_the_mission_and_its_return_resumes_nothing(rig):
@@ -111,7 +108,7 @@ async def test_a_lost_body_ends_the_mission_and_its_return_resumes_nothing(rig):
     assert (await mission).reason == "body_lost"
     assert not (await rig.client.stop()).stopped
     async with rig.body():
-        await until(rig.client, lambda status: status.ready)
+        await status_when(rig.client, lambda status: status.ready)
         await rig.stays_still()
 
 
@@ -127,7 +124,7 @@ async def test_the_emergency_stop_holds_across_a_restart_until_released(rig):
         rig.stack.start("brainstem")
         await rig.stack.ready()
         async with rig.stack.client() as client:
-            await until(client, lambda status: status.body.HasField("pose"))
+            await status_when(client, lambda status: status.body.HasField("pose"))
             assert (await client.do("walk forward 1 m")).reason == "emergency_stop"
             await client.release()
             await rig.stays_still()
@@ -140,5 +137,7 @@ async def test_a_real_robot_is_not_driven_unless_the_settings_ask_for_one(rig):
     rig.engine.describe = lambda: described
     async with rig.body():
         await rig.stack.ready()
-        await until(rig.client, lambda status: any("ROBOT_TYPE" in problem for problem in status.problems))
+        await status_when(
+            rig.client, lambda status: any("ROBOT_TYPE" in problem for problem in status.problems)
+        )
         assert rig.commands == []

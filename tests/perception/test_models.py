@@ -33,7 +33,7 @@ SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 @pytest.fixture(scope="module")
 def owl():
-    (detector,) = load_settings(PerceptionSettings, None, detectors="owlvit").open_detectors()
+    (detector,) = load_settings(PerceptionSettings, None, detectors="owlvit").models().open_detectors()
     return detector
 
 

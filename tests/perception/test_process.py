@@ -5,7 +5,8 @@ import signal
 from pathlib import Path
 
 from tests.perception.pictures import legged_stack
-from tests.stacks import children_of, is_running, until
+from tests.stacks import children_of, is_running
+from tests.waiting import eventually
 
 
 def perception_of(stack):
@@ -26,7 +27,7 @@ async def test_it_sees_from_a_process_that_is_restarted_and_ends_with_the_brains
             (first,) = perception_of(stack)
             assert os.getpriority(os.PRIO_PROCESS, first) >= 10
             os.kill(first, signal.SIGKILL)
-            await until(client, lambda _: not Path(f"/proc/{first}").exists())
+            await eventually(lambda: not Path(f"/proc/{first}").exists())
             assert (await client.skill("perception.snapshot")).success
             (second,) = perception_of(stack)
     assert not is_running(second)

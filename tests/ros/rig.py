@@ -2,16 +2,24 @@
 
 import asyncio
 import contextlib
-import time
+import sys
+from pathlib import Path
 
 from shadowhound.messages import velocity_message
 from shadowhound.rpc.channels import open_channel
 from shadowhound.v1 import body_pb2, body_pb2_grpc
+from shadowhound_bridge.dds import FAST_DDS_FOR_DRIVER
 from tests.ros.peer import DOMAIN
 from tests.stacks import patient_stack
+from tests.waiting import eventually, status_when
 
 # The first start under each Python compiles the navigator.
 COMPILING = {"rpc": {"start_timeout_s": 600}}
+# What docs/robot.md has a user export for the driver.
+ON_LOOPBACK = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": FAST_DDS_FOR_DRIVER,
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+}
 
 
 @contextlib.asynccontextmanager
@@ -27,28 +35,22 @@ async def running(folder, *services, robot="real", budgets=None, **settings):
                 print(stack.log_file(name).read_text())
 
 
-async def until(condition, seconds=60):
-    """Poll a function, which may be a coroutine's, and return its first true value."""
-    give_up_at = time.monotonic() + seconds
-    while True:
-        value = condition()
-        if value := await value if asyncio.iscoroutine(value) else value:
-            return value
-        assert time.monotonic() < give_up_at, "it never happened"
-        await asyncio.sleep(0.02)
-
-
-async def status_when(client, condition):
-    async def wanted():
-        status = await client.status()
-        return condition(status) and status
-
-    return await until(wanted)
+@contextlib.asynccontextmanager
+async def raw_video(stack):
+    program = Path(__file__).with_name("fast_dds_camera.py")
+    camera = await asyncio.create_subprocess_exec(
+        sys.executable, program, env=stack.environment | ON_LOOPBACK
+    )
+    try:
+        yield
+    finally:
+        camera.terminate()
+        await camera.wait()
 
 
 async def ready(client, robot):
     """Until senses flow one way, and commands could flow the other."""
-    await until(robot.velocity_reader.get_matched_publications)
+    await eventually(robot.velocity_reader.get_matched_publications)
     return await status_when(
         client, lambda s: s.ready and not any("listens" in p for p in s.body.state.problems)
     )
@@ -87,9 +89,11 @@ async def holding(stack, robot, wait=True):
         task = asyncio.create_task(holder.run())
         try:
             if wait:
-                await until(robot.velocity_reader.get_matched_publications)
-                await until(lambda: holder.newest.HasField("scan"))
-                await until(lambda: not any("listens" in problem for problem in holder.newest.state.problems))
+                await eventually(robot.velocity_reader.get_matched_publications)
+                await eventually(lambda: holder.newest.HasField("scan"))
+                await eventually(
+                    lambda: not any("listens" in problem for problem in holder.newest.state.problems)
+                )
             yield holder
         finally:
             task.cancel()

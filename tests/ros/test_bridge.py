@@ -4,34 +4,32 @@ import asyncio
 import io
 import math
 import os
+import re
 import signal
 import socket
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
 from shadowhound.geometry import STILL, Velocity
 from shadowhound.simulation.scene import Disc, Scene, Wall
 from shadowhound.v1 import body_pb2
-from shadowhound_bridge.ros import FAST_DDS_LOOPBACK
 from tests.ros import wire
 from tests.ros.peer import Peer, header, pose, uncertain
-from tests.ros.rig import holding, running, until
+from tests.ros.rig import ON_LOOPBACK, holding, raw_video, running
 from tests.ros.stand_ins import CX, CY, FX, FY, LOCKED, Go2Driver
-from tests.stacks import children_of
+from tests.stacks import children_of, is_running
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.ros
 
 HALL = Scene(walls=[Wall(points=[(-3, -3), (3, -3), (3, 3), (-3, 3)], closed=True)])
 CIRCLING = Velocity(0.3, 0.0, 0.6)
-ON_LOOPBACK = {
-    "FASTRTPS_DEFAULT_PROFILES_FILE": FAST_DDS_LOOPBACK,
-    "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-}
+PATIENT_END = {"rpc": {"shutdown_grace_s": 10}}
 
 
 def ids(go2):
@@ -40,7 +38,7 @@ def ids(go2):
 
 async def circle(holder, go2):
     holder.velocity = CIRCLING
-    await until(lambda: go2.moves and go2.moves[-1][1] == CIRCLING and go2.engine.velocity.vx > 0.1)
+    await eventually(lambda: go2.moves and go2.moves[-1][1] == CIRCLING and go2.engine.velocity.vx > 0.1)
 
 
 async def test_every_kind_of_stop_gets_past_a_driver_that_drops_zeros(tmp_path):
@@ -53,18 +51,18 @@ async def test_every_kind_of_stop_gets_past_a_driver_that_drops_zeros(tmp_path):
             for velocity in (STILL, Velocity(math.nan, 0, 0), Velocity(0, math.inf, 0)):
                 go2.requests.clear()
                 holder.velocity = velocity
-                await until(lambda: go2.moves[-1][1] == STILL and 1003 in ids(go2))
+                await eventually(lambda: go2.moves[-1][1] == STILL and 1003 in ids(go2))
                 await circle(holder, go2)
 
             holder.answering = False
-            await until(lambda: go2.moves[-1][1] == STILL and holder.newest.expired)
+            await eventually(lambda: go2.moves[-1][1] == STILL and holder.newest.expired)
             holder.velocity, holder.answering = STILL, True
             await asyncio.sleep(0.2)
             await circle(holder, go2)
 
             bridge = stack.processes["bridge"]
             bridge.send_signal(signal.SIGINT)
-            await until(lambda: bridge.poll() is not None)
+            await eventually(lambda: bridge.poll() is not None)
             assert bridge.returncode == 0
             assert [move for _, move in go2.moves[-3:]] == [STILL] * 3
     assert {twist for _, twist in go2.twists} == {CIRCLING, (0.001, 0, 0)}
@@ -75,7 +73,7 @@ async def test_a_killed_bridge_leaves_the_robot_walking_until_its_move_expires(t
         async with running(tmp_path, "bridge") as stack, holding(stack, go2) as holder:
             await circle(holder, go2)
             stack.processes["bridge"].kill()
-            await until(lambda: go2.engine.velocity.vx < 0.1)
+            await eventually(lambda: go2.engine.velocity.vx < 0.1)
             sent_at, last = go2.moves[-1]
             assert last == CIRCLING
             assert time.monotonic() - sent_at > 1
@@ -85,7 +83,7 @@ async def test_requests_carry_the_firmwares_ids_and_only_allowed_dangers_are_sen
     settings = {"go2_firmware": "1.1.7", "allow_behaviours": "back_flip"}
     with Go2Driver(HALL) as go2:
         async with running(tmp_path, "bridge", **settings) as stack, holding(stack, go2) as holder:
-            await until(go2.request_reader.get_matched_publications)
+            await eventually(go2.request_reader.get_matched_publications)
             for behaviour in [
                 ("damp",),
                 ("wiggle_hips",),
@@ -94,7 +92,7 @@ async def test_requests_carry_the_firmwares_ids_and_only_allowed_dangers_are_sen
                 ("economic_gait", 1),
             ]:
                 holder.perform(*behaviour)
-            await until(lambda: 1063 in ids(go2))
+            await eventually(lambda: 1063 in ids(go2))
             assert [request[1:] for request in go2.requests] == [(2043, ""), (1063, '{"data": true}')]
             assert "dangerous" in holder.newest.description.withheld["damp"]
 
@@ -102,7 +100,7 @@ async def test_requests_carry_the_firmwares_ids_and_only_allowed_dangers_are_sen
 async def test_silent_and_doubled_topics_are_named_and_the_battery_is_unknown_until_published(tmp_path):
     with Go2Driver(HALL) as go2:
         async with running(tmp_path, "bridge") as stack, holding(stack, go2) as holder:
-            await until(lambda: not holder.newest.state.problems)
+            await eventually(lambda: not holder.newest.state.problems)
             assert not holder.newest.state.HasField("battery")
             with Peer() as other:
                 writers = [
@@ -118,7 +116,7 @@ async def test_silent_and_doubled_topics_are_named_and_the_battery_is_unknown_un
                     "/cmd_vel has another publisher, such as Nav2, which the guard cannot stop",
                     "/joy is silent, so the gamepad cannot stop the robot",
                 ]
-                await until(lambda: holder.newest.state.problems == expected)
+                await eventually(lambda: holder.newest.state.problems == expected)
                 del writers
 
                 def reports(percentage):
@@ -127,9 +125,9 @@ async def test_silent_and_doubled_topics_are_named_and_the_battery_is_unknown_un
                     )
                     return holder.newest.state.HasField("battery")
 
-                await until(lambda: reports(0.4))
+                await eventually(lambda: reports(0.4))
                 assert holder.newest.state.battery == 0.4
-                await until(lambda: not reports(math.nan))
+                await eventually(lambda: not reports(math.nan))
 
 
 async def test_video_is_read_by_another_process_and_boxes_are_placed_in_odom(tmp_path):
@@ -141,7 +139,7 @@ async def test_video_is_read_by_another_process_and_boxes_are_placed_in_odom(tmp
         go2.picture = np.full((90, 160, 3), (255, 0, 0), np.uint8)
         async with running(tmp_path, "bridge") as stack, holding(stack, go2) as holder:
             camera = holder.stub.Camera(body_pb2.CameraRequest())
-            frame = await asyncio.wait_for(camera.read(), 60)
+            frame = await camera.read()
             picture = Image.open(io.BytesIO(frame.jpeg))
             assert picture.size == (160, 90)
             assert picture.getpixel((9, 9)) == pytest.approx((0, 0, 255), abs=3)
@@ -164,50 +162,35 @@ async def test_video_is_read_by_another_process_and_boxes_are_placed_in_odom(tmp
                 )
                 return holder.newest.description.detection_fov and holder.newest.sighting.detections
 
-            (seen,) = await until(detected)
+            (seen,) = await eventually(detected)
             assert (seen.label, seen.confidence) == ("potted plant", pytest.approx(0.9))
             assert (seen.position.x, seen.position.y) == pytest.approx(post.at, abs=0.1)
 
-            # A stalled reader and a stalled camera process hold up neither senses nor commands.
+            # A stalled reader and a hung camera process hold up neither senses nor commands.
             (child,) = children_of(stack.processes["bridge"].pid)
             os.kill(child, signal.SIGSTOP)
-            try:
-                await circle(holder, go2)
-                await until(lambda: holder.newest.odometry.pose.yaw > 1.8)
-                holder.velocity = STILL
-            finally:
-                os.kill(child, signal.SIGKILL)
-            while frame.pose.yaw < 1.8:  # from the camera's next process
-                frame = await asyncio.wait_for(camera.read(), 60)
+            await circle(holder, go2)
+            await eventually(lambda: holder.newest.odometry.pose.yaw > 1.8)
+            holder.velocity = STILL
+            while frame.pose.yaw < 1.8:  # from the process that replaces it
+                frame = await camera.read()
+            assert not is_running(child)
 
 
-FAST_DDS_CAMERA = """
-import time, rclpy
-from sensor_msgs.msg import Image
-from shadowhound_bridge.ros import best_effort
-rclpy.init()
-node = rclpy.create_node("camera")
-images = node.create_publisher(Image, "camera/image_raw", best_effort(1))
-image = Image(width=1280, height=720, step=3840, encoding="bgr8", data=bytes(3840 * 720))
-while True:
-    image.header.stamp = node.get_clock().now().to_msg()
-    images.publish(image)
-    time.sleep(0.1)
-"""
-
-
-async def test_raw_720p_arrives_from_a_driver_that_uses_our_fast_dds_profile(tmp_path):
+async def test_raw_720p_arrives_with_our_fast_dds_profile_and_no_shared_memory_is_left_behind(tmp_path):
     with Go2Driver(HALL) as go2:
-        async with running(tmp_path, "bridge") as stack, holding(stack, go2) as holder:
-            driver = await asyncio.create_subprocess_exec(
-                sys.executable, "-c", FAST_DDS_CAMERA, env=stack.environment | ON_LOOPBACK
-            )
-            try:
-                frame = await asyncio.wait_for(holder.stub.Camera(body_pb2.CameraRequest()).read(), 60)
-            finally:
-                driver.kill()
-                await driver.wait()
+        async with (
+            running(tmp_path, "bridge", budgets=PATIENT_END) as stack,
+            holding(stack, go2) as holder,
+            raw_video(stack),
+        ):
+            frame = await holder.stub.Camera(body_pb2.CameraRequest()).read()
+            (camera,) = psutil.Process(stack.processes["bridge"].pid).children()
+            mapped = [Path(region.path) for region in camera.memory_maps()]
     assert Image.open(io.BytesIO(frame.jpeg)).size == (1280, 720)
+    segments = [path for path in mapped if re.fullmatch("fastrtps_[0-9a-f]+", path.name)]
+    assert segments
+    assert not any(map(Path.exists, segments))
 
 
 async def test_a_simulators_profile_passes_on_no_odometry_from_a_robot(tmp_path):
@@ -216,7 +199,7 @@ async def test_a_simulators_profile_passes_on_no_odometry_from_a_robot(tmp_path)
             running(tmp_path, "bridge", robot="gazebo") as stack,
             holding(stack, go2, wait=False) as holder,
         ):
-            await until(
+            await eventually(
                 lambda: any(
                     "/odom cannot be used: there is no /clock" in p for p in holder.newest.state.problems
                 )
@@ -239,7 +222,7 @@ async def test_mission_commands_are_heeded_by_default_only_while_dds_listens_on_
             holding(stack, go2),
         ):
             if heeded:
-                await until(commands.get_matched_subscriptions)
+                await eventually(commands.get_matched_subscriptions)
             else:
                 await asyncio.sleep(0.5)
                 assert not commands.get_matched_subscriptions()

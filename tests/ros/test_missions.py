@@ -16,8 +16,9 @@ from shadowhound_avatar.service import hosting
 from shadowhound_avatar.settings import AvatarSettings
 from tests.ros import wire
 from tests.ros.peer import Peer, header, pose, taken, uncertain
-from tests.ros.rig import ready, running, status_when, until
+from tests.ros.rig import ready, running
 from tests.ros.stand_ins import LYING, Gazebo, Go2Driver, Isaac
+from tests.waiting import eventually, status_when
 
 pytestmark = pytest.mark.ros
 
@@ -70,10 +71,10 @@ async def test_the_same_missions_succeed_on_either_body(tmp_path, body):
         assert math.remainder(truth.pose.yaw - heading, math.tau) == pytest.approx(math.pi / 2, abs=0.12)
 
         walk = asyncio.create_task(client.do("turn right 360 degrees"))
-        await until(lambda: truth.velocity.wz < -0.3)
+        await eventually(lambda: truth.velocity.wz < -0.3)
         assert (await client.stop()).stopped
         assert (await walk).reason == "stopped"
-        await until(lambda: abs(truth.velocity.wz) < 0.05)
+        await eventually(lambda: abs(truth.velocity.wz) < 0.05)
         assert (await client.skill("body.back_flip")).reason == "unavailable"
         assert truth.contacts == 0
 
@@ -107,7 +108,7 @@ async def test_a_driver_that_ignores_requests_still_walks_and_stops_and_a_lost_l
             assert go2.engine.pose.x == pytest.approx(0.3, abs=0.12)
 
             walk = asyncio.create_task(client.do("walk forward 3 m"))
-            await until(lambda: go2.engine.velocity.vx > 0.2)
+            await eventually(lambda: go2.engine.velocity.vx > 0.2)
             go2.linked = False
             assert (await walk).reason in ("stale_odometry", "stale_scan")
             await status_when(client, lambda status: "/odom is silent" in status.body.state.problems)
@@ -128,13 +129,15 @@ async def test_the_gamepad_latches_the_stop_and_the_mission_topics_carry_orders(
 
         async with running(tmp_path, "brainstem", "bridge") as stack, stack.client() as client:
             await ready(client, go2)
-            await until(lambda: commands.get_matched_subscriptions() and statuses.get_matched_publications())
+            await eventually(
+                lambda: commands.get_matched_subscriptions() and statuses.get_matched_publications()
+            )
             commands.write(wire.String("stand up"))
-            await until(lambda: has_heard(2))
+            await eventually(lambda: has_heard(2))
             commands.write(wire.String("walk forward 3 m"))
-            await until(lambda: go2.engine.velocity.vx > 0.2)
+            await eventually(lambda: go2.engine.velocity.vx > 0.2)
             joy.write(wire.Joy(header("joy"), [], [0, 0, 1]))
-            await until(lambda: has_heard(4))
+            await eventually(lambda: has_heard(4))
             assert heard == [
                 "EXECUTING: stand up",
                 "COMPLETED: stand up | Result: Standing.",
@@ -165,7 +168,7 @@ async def test_a_patrol_ordered_over_ros_ends_once_nobody_listens_to_its_status(
             await done(client, "mark this place as the dock")
             with Peer() as operator:
                 statuses = operator.reader("mission_status", wire.String)
-                await until(
+                await eventually(
                     lambda: commands.get_matched_subscriptions() and statuses.get_matched_publications()
                 )
                 commands.write(wire.String("patrol"))
@@ -198,7 +201,7 @@ async def test_places_outlast_the_bridge_and_outlast_the_robot_only_with_slam(tm
                 poses.write(wire.PoseWithCovarianceStamped(header("map"), uncertain(pose(10, 10, 0, 0))))
                 return "map home" in (tmp_path / "site.json").read_text()
 
-            await until(localized)
+            await eventually(localized)
 
         await status_when(
             client, lambda status: "/odom is silent: nothing publishes it" in status.body.state.problems
@@ -217,5 +220,5 @@ async def test_places_outlast_the_bridge_and_outlast_the_robot_only_with_slam(tm
                 )
                 return (await where_is_the_dock()).success
 
-            await until(arrives)
+            await eventually(arrives)
             assert go2.engine.pose.position == pytest.approx((0, 0), abs=0.2)

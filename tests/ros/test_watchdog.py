@@ -10,9 +10,9 @@ import pytest
 
 from shadowhound.simulation.scene import Scene, Wall
 from tests.ros.peer import DOMAIN
-from tests.ros.rig import until
 from tests.ros.stand_ins import Go2Driver
 from tests.stacks import is_running
+from tests.waiting import until
 
 pytestmark = pytest.mark.ros
 
@@ -54,23 +54,23 @@ def started():
 
 
 @pytest.mark.parametrize("fault", ["linked", "lidar_works"])
-async def test_a_driver_that_falls_silent_is_replaced_and_nothing_of_it_is_left(fault):
+def test_a_driver_that_falls_silent_is_replaced_and_nothing_of_it_is_left(fault):
     with Go2Driver(HALL) as go2, watchdog(DRIVER):
-        await until(is_live, 120)
+        until(is_live)
         began = live_at()
-        await until(lambda: live_at() > began + 4)  # longer than the silence that is allowed
+        until(lambda: live_at() > began + 4)  # longer than the silence that is allowed
         [first] = started()
         setattr(go2, fault, False)
-        await until(lambda: len(started()) == 2)
+        until(lambda: len(started()) == 2)
         assert not is_running(first)
         assert not is_live()
         setattr(go2, fault, True)
-        await until(is_live)
-    await until(lambda: not any(map(is_running, started())))
+        until(is_live)
+    until(lambda: not any(map(is_running, started())))
 
 
 @pytest.mark.parametrize(("script", "start_s"), [(DRIVER, 0.5), ("echo $$ >> started; exit 1", 600)])
-async def test_a_driver_that_never_connects_or_that_ends_is_tried_again(script, start_s):
+def test_a_driver_that_never_connects_or_that_ends_is_tried_again(script, start_s):
     with watchdog(script, start_s):
-        await until(lambda: len(started()) >= 3, 120)
+        until(lambda: len(started()) >= 3)
         assert not is_live()

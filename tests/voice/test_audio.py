@@ -15,6 +15,7 @@ from shadowhound.voice import audio, speech
 from shadowhound.voice.settings import VoiceSettings
 from shadowhound.voice.voice import Voice
 from tests.stacks import children_of, is_running
+from tests.waiting import eventually
 
 BUDGETS = load_budgets().voice
 
@@ -89,12 +90,10 @@ async def test_a_stop_ends_the_voice_process():
     os.mkfifo("endless.wav")
     before = set(children_of(os.getpid()))
     listening = asyncio.create_task(voice(microphone="endless.wav").listen())
-    while not (started := set(children_of(os.getpid())) - before):
-        await asyncio.sleep(0.01)
+    started = await eventually(lambda: set(children_of(os.getpid())) - before)
     await asyncio.sleep(0.1)
     listening.cancel()
-    while any(map(is_running, started)):
-        await asyncio.sleep(0.01)
+    await eventually(lambda: listening.done() and not any(map(is_running, started)))
     assert listening.cancelled()
 
 

@@ -19,6 +19,7 @@ import click
 import numpy as np
 from msgspec.structs import replace
 
+from shadowhound import pipes
 from shadowhound.client import Client
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError
@@ -232,7 +233,7 @@ def _logging_share(stack: Stack, rate: float, seconds: float = 8.0) -> float:
             for _ in range(round(seconds * rate)):
                 senses, began = engine.step(velocity, 1 / rate), time.perf_counter()
                 velocity, events = pilot.tick(engine.now, senses)
-                sent = ours.send(wire.encode(wire.Ticked(senses, events, velocity))) if events else 0
+                sent = ours.send(pipes.encode(wire.Ticked(senses, events, velocity))) if events else 0
                 costs.append(time.perf_counter() - began)
                 if sent:
                     theirs.recv(sent)

@@ -34,7 +34,7 @@ async def check_settings(settings: Settings) -> AsyncIterator[Finding]:
         refuse_unknown_settings()
         for service in SERVICES:
             load_settings(settings_of(service))
-        load_settings(BrainstemSettings).check_installed()
+        load_settings(BrainstemSettings).models()
     except UserError as error:
         yield Finding("problem", str(error), CORRECT_IT)
         return

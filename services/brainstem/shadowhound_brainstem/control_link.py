@@ -1,18 +1,18 @@
 """The mission process's end of the control process: it starts it, feeds it and listens to it."""
 
 import asyncio
-import os
-import socket
-import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 import structlog
 
+from shadowhound import pipes
 from shadowhound.awareness.world import now
+from shadowhound.child_process import child_process
 from shadowhound.navigation.parameters import BodyModel, Tuning
 from shadowhound.pilot.link import PilotLink
 from shadowhound.pilot.orders import Halt, Request, SetEmergencyStop
+from shadowhound_brainstem.body_contact import BodyContact
 from shadowhound_brainstem.control import wire
 from shadowhound_brainstem.settings import BrainstemSettings
 
@@ -68,32 +68,15 @@ class ControlLink(PilotLink):
             await asyncio.sleep(self._settings.budgets.rpc.reconnect_s)
 
     async def _run_once(self) -> int:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "shadowhound_brainstem.control", str(theirs.fileno())),
-                stdin=asyncio.subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the brainstem, which stops the robot first
-            )
-        log.info("control process started", pid=process.pid)
-        reader, writer = await asyncio.open_connection(sock=ours)
-        try:
-            assert process.stdin
-            process.stdin.write(self._settings.model_dump_json().encode())
-            process.stdin.close()
+        settings = self._settings
+        setup = wire.Setup(BodyContact.of(settings), settings.limits, settings.robot_type == "real")
+        async with child_process("shadowhound_brainstem.control", setup) as (process, reader, writer):
+            log.info("control process started", pid=process.pid)
             await self._listen(reader, writer)
             return await process.wait()
-        finally:
-            self._writer = None
-            writer.close()
-            if process.returncode is None:
-                process.kill()
-                await process.wait()
 
     async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        messages = wire.Reader[wire.FromControl](wire.FromControl)
+        messages = pipes.Reader[wire.FromControl](wire.FromControl)
         self._writer, self._halts_sent, self._halts_heard = writer, 0, 0
         self._write(self._adapted)
         self.send(SetEmergencyStop(self.latched))
@@ -106,6 +89,7 @@ class ControlLink(PilotLink):
         except ConnectionError:
             pass
         finally:
+            self._writer = None
             pulse.cancel()
 
     async def _hear(self, message: wire.FromControl) -> None:
@@ -143,4 +127,4 @@ class ControlLink(PilotLink):
 
     def _write(self, message: wire.ToControl) -> None:
         if self._writer and not self._writer.is_closing():
-            self._writer.write(wire.encode(message))
+            self._writer.write(pipes.encode(message))

@@ -1,11 +1,9 @@
 """The perception process: it reads the body's camera itself, and reports to the mission process."""
 
 import contextlib
-import json
 import os
 import signal
 import socket
-import sys
 import threading
 import time
 from collections import deque
@@ -14,30 +12,34 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 import grpc
-from PIL import Image
+from msgspec import Struct
 
+from shadowhound import pipes
 from shadowhound.errors import UserError
 from shadowhound.messages import NS_PER_S, frame_from
-from shadowhound.perception.detector import BadFrame, Picture
+from shadowhound.perception.detector import BadFrame
+from shadowhound.perception.models import Models
 from shadowhound.perception.perceiver import Perceiver
-from shadowhound.perception.settings import PerceptionSettings
 from shadowhound.perception.siglip import Siglip
 from shadowhound.perception.views import Report, Trouble, Wanted
-from shadowhound.rpc.channels import open_blocking_channel
 from shadowhound.senses import Frame
-from shadowhound.settings import load_settings
 from shadowhound.v1 import body_pb2
 from shadowhound.v1.body_pb2_grpc import BodyStub
-from shadowhound_brainstem.control import wire
+from shadowhound_brainstem.body_contact import BodyContact
 
 CLOCK_SAMPLES = 30
+
+
+class Setup(Struct, frozen=True):
+    body: BodyContact
+    models: Models
 
 
 class Camera:
     """Reads without pause and keeps only the newest frame, so that none ages in a queue."""
 
-    def __init__(self, settings: PerceptionSettings) -> None:
-        self._settings = settings
+    def __init__(self, contact: BodyContact) -> None:
+        self._contact = contact
         self._newest: tuple[body_pb2.Frame, float] | None = None
         self._arrived = threading.Condition()
         threading.Thread(target=self._keep_reading, daemon=True).start()
@@ -50,8 +52,7 @@ class Camera:
         return frame_from(*newest) if newest else None
 
     def _keep_reading(self) -> NoReturn:
-        settings = self._settings
-        body = BodyStub(open_blocking_channel(settings.body_address, settings))
+        body = BodyStub(self._contact.open_channel())
         while True:
             # The frame that took least time to come shows best how the two clocks differ.
             differences: deque[float] = deque(maxlen=CLOCK_SAMPLES)
@@ -61,11 +62,11 @@ class Camera:
                     with self._arrived:
                         self._newest = message, min(differences)
                         self._arrived.notify()
-            time.sleep(settings.budgets.rpc.reconnect_s)
+            time.sleep(self._contact.settings.budgets.rpc.reconnect_s)
 
 
 def _obey(missions: socket.socket, perceiver: Perceiver) -> NoReturn:
-    messages = wire.Reader[Wanted](Wanted)
+    messages = pipes.Reader[Wanted](Wanted)
     with contextlib.suppress(ConnectionError):
         while data := missions.recv(1 << 16):
             for message in messages.feed(data):
@@ -73,15 +74,12 @@ def _obey(missions: socket.socket, perceiver: Perceiver) -> NoReturn:
     os._exit(0)  # the brainstem has gone, and a model that is at work would hold up a polite exit
 
 
-def _reports(settings: PerceptionSettings, missions: socket.socket) -> Iterator[Report]:
-    budgets, detectors = settings.budgets.perception, settings.open_detectors()
-    embedder = Siglip(settings.camera_embedding_model) if settings.camera_embedding else None
+def _reports(setup: Setup, missions: socket.socket) -> Iterator[Report]:
+    budgets, detectors = setup.body.settings.budgets.perception, setup.models.open_detectors()
+    embedder = Siglip(setup.models.embedder) if setup.models.embedder else None
     perceiver = Perceiver(detectors, budgets, embedder, ThreadPoolExecutor(1).submit)
     threading.Thread(target=_obey, args=(missions, perceiver), daemon=True).start()
-    for detector in detectors:
-        if not detector.slow:  # whatever is compiled is compiled now
-            detector.detect(Picture(Image.new("RGB", (32, 32), "red")), ())
-    camera = Camera(settings)
+    camera = Camera(setup.body)
     yield perceiver.abilities
     due = time.monotonic()
     while True:
@@ -96,14 +94,13 @@ def _reports(settings: PerceptionSettings, missions: socket.socket) -> Iterator[
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the brainstem, which ends this process
-    settings = load_settings(PerceptionSettings, None, **json.load(sys.stdin))
-    missions = socket.socket(fileno=int(sys.argv[1]))
+    missions, setup = pipes.from_parent(Setup)
     with contextlib.suppress(ConnectionError):
         try:
-            for report in _reports(settings, missions):
-                missions.sendall(wire.encode(report))
+            for report in _reports(setup, missions):
+                missions.sendall(pipes.encode(report))
         except UserError as error:
-            missions.sendall(wire.encode(Trouble(str(error))))
+            missions.sendall(pipes.encode(Trouble(str(error))))
     os._exit(os.EX_CONFIG)
 
 

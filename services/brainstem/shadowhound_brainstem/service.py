@@ -6,7 +6,8 @@ import gc
 import structlog
 
 from shadowhound.grammar import understand
-from shadowhound.rpc.server import listening, termination
+from shadowhound.rpc.server import listening
+from shadowhound.termination import termination
 from shadowhound_brainstem import adapters_servicer
 from shadowhound_brainstem.brainstem import Brainstem
 from shadowhound_brainstem.delivery import Delivery

@@ -8,6 +8,7 @@ WALKING, LYING, LOCKED, DAMPED, SITTING = 3, 5, 6, 7, 10
 STANDING_MODES = (0, 1, 2, WALKING, LOCKED, 9)  # 9 is undocumented, and has been seen when idle
 BUSY_MODES = (8, 11, 12, 13)  # recovering, flipping, jumping and pouncing
 USUAL_HEIGHT_M = 0.32
+USUAL_FOOT_RAISE_M = 0.09
 ON_THE_FLOOR_M = 0.13  # lower than the robot can be made to stand
 
 
@@ -28,5 +29,5 @@ def body_state(message: Any) -> BodyState:
     if height > 0 and mode != WALKING:  # it bobs
         settings["body_height"] = round(height - USUAL_HEIGHT_M, 2)
     if message.foot_raise_height > 0:  # some versions of the driver leave it out
-        settings["foot_raise_height"] = round(message.foot_raise_height - 0.09, 2)
+        settings["foot_raise_height"] = round(message.foot_raise_height - USUAL_FOOT_RAISE_M, 2)
     return BodyState(posture, busy, settings=settings)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from PIL import Image
 
-from shadowhound_bridge.sensing import seconds
+from shadowhound_bridge.ros import seconds
 
 QUALITY = 85
 MOST_PIXELS = 4096 * 2160

@@ -1,51 +1,14 @@
-"""Starting rclpy, with DDS kept to this computer unless a setting widens it."""
+"""The little of rclpy that every node here needs. It is imported on use, so the rest loads without ROS."""
 
 import contextlib
 import importlib
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from shadowhound.errors import UserError
-from shadowhound_bridge.settings import BridgeSettings
 
-# ROS's own localhost range only limits whom a node calls: it still listens on every interface.
-FAST_DDS_LOOPBACK = str(Path(__file__).with_name("fastdds.xml"))
-CYCLONE_LOOPBACK = str(Path(__file__).with_name("cyclonedds.xml"))
-# These would be laid over those files.
-OVERRIDES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
-
-
-def configure_dds(settings: BridgeSettings) -> None:
-    """Through the environment, which the camera's process inherits. Raises UserError without ROS."""
-    if settings.domain_id is not None:
-        os.environ["ROS_DOMAIN_ID"] = str(settings.domain_id)
-    if settings.middleware:
-        os.environ["RMW_IMPLEMENTATION"] = settings.middleware
-    try:
-        from rclpy.utilities import get_rmw_implementation_identifier
-    except ImportError as error:
-        raise UserError(
-            f"ROS 2 cannot be imported ({str(error).splitlines()[0]}): source its setup.bash, "
-            "and use the Python that it was built for"
-        ) from None
-    middleware = get_rmw_implementation_identifier()
-    if settings.ros_network:
-        return
-    for name in OVERRIDES:
-        os.environ.pop(name, None)
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"  # which leaves it to the files
-    if "fastrtps" in middleware:
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = (
-            FAST_DDS_LOOPBACK
-        )
-    elif "cyclonedds" in middleware:
-        os.environ["CYCLONEDDS_URI"] = f"file://{CYCLONE_LOOPBACK}"
-    else:
-        raise UserError(
-            f"{middleware} cannot be kept to this computer: set SHADOWHOUND_ROS_NETWORK=true to use it"
-        )
+def seconds(header: Any) -> float:
+    """The stamp of a std_msgs/Header."""
+    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
 def message_type(name: str, *packages: str) -> Any:

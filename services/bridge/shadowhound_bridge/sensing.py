@@ -18,6 +18,7 @@ from shadowhound_bridge import obstacles, spatial
 from shadowhound_bridge.floor import Floor
 from shadowhound_bridge.go2_state import USUAL_HEIGHT_M
 from shadowhound_bridge.profiles import Profile
+from shadowhound_bridge.ros import seconds
 from shadowhound_bridge.spatial import Matrix
 
 TRAIL = 1500  # samples of odometry, to look back as far as a slow detector or SLAM needs
@@ -26,10 +27,6 @@ LEAP_M = 1.5  # between two samples: a new origin, not a walk
 REBOOT_S = 15.0  # after a silence this long, even...
 NUDGE = 0.2  # ...this many metres or radians may be a new origin
 MOST_DETECTIONS = 64
-
-
-def seconds(header: Any) -> float:
-    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
 class Sensing:
@@ -135,26 +132,8 @@ class Sensing:
         """Of a vision_msgs/Detection2DArray, which carries the stamp of its picture."""
         if not (frame := self.frame(seconds(message.header))):
             return None
-        found = []
-        for detection in message.detections[:MOST_DETECTIONS]:
-            best = max(
-                (result.hypothesis for result in detection.results), key=lambda h: h.score, default=None
-            )
-            x, y = (
-                detection.bbox.center.position.x / frame.lens.width,
-                detection.bbox.center.position.y / frame.lens.height,
-            )
-            across, down = (
-                detection.bbox.size_x / frame.lens.width / 2,
-                detection.bbox.size_y / frame.lens.height / 2,
-            )
-            if not (best and 0 <= best.score <= 1 and all(0 <= share <= 1 for share in (x, y, across, down))):
-                continue
-            label = " ".join(best.class_id.replace("_", " ").split())[:80]
-            box = Box(x - across, y - down, x + across, y + down)
-            if placed := place(frame, box, is_ball=label.endswith("ball")):
-                found.append(Detection(label, placed.position, best.score, placed.doubt))
-        return Sighting(frame.stamp, tuple(found))
+        found = (_placed(detection, frame) for detection in message.detections[:MOST_DETECTIONS])
+        return Sighting(frame.stamp, tuple(filter(None, found)))
 
     def map_pose(self, message: Any, name: str) -> MapPose | None:
         """SLAM Toolbox stamps a pose as the scan that it came from was stamped."""
@@ -184,6 +163,19 @@ class Sensing:
     def _to_floor(self, mount: Matrix, stamp: float) -> Matrix:
         body = self._body_at(stamp)
         return spatial.seen_from(spatial.planar(body), self._floor.height) @ body @ mount
+
+
+def _placed(detection: Any, frame: Frame) -> Detection | None:
+    """Of a vision_msgs/Detection2D. None if it is malformed, or if nothing gives its range."""
+    best = max((result.hypothesis for result in detection.results), key=lambda h: h.score, default=None)
+    bounds, width, height = detection.bbox, frame.lens.width, frame.lens.height
+    x, y = bounds.center.position.x / width, bounds.center.position.y / height
+    across, down = bounds.size_x / width / 2, bounds.size_y / height / 2
+    if not (best and all(0 <= share <= 1 for share in (best.score, x, y, across, down))):
+        return None
+    label = " ".join(best.class_id.replace("_", " ").split())[:80]
+    placed = place(frame, Box(x - across, y - down, x + across, y + down), is_ball=label.endswith("ball"))
+    return Detection(label, placed.position, best.score, placed.doubt) if placed else None
 
 
 def _starts_again(last: Odometry, sample: Odometry) -> bool:

@@ -13,13 +13,15 @@ from shadowhound.body.servicer import SERVICE_NAME, BodyServicer
 from shadowhound.budgets import Budgets
 from shadowhound.client import Client
 from shadowhound.geometry import STILL
-from shadowhound.rpc.server import listening, termination
+from shadowhound.rpc.server import listening
 from shadowhound.senses import Senses
+from shadowhound.termination import termination
 from shadowhound.v1.body_pb2 import BodyDescription
 from shadowhound_bridge.camera import Camera
+from shadowhound_bridge.dds import FAST_DDS_FOR_BRIDGE, configure_dds
 from shadowhound_bridge.legs import DRIVER_STOP, Legs
 from shadowhound_bridge.missions import MissionTopics
-from shadowhound_bridge.ros import configure_dds, message_type, ros_node
+from shadowhound_bridge.ros import message_type, ros_node
 from shadowhound_bridge.settings import BridgeSettings
 from shadowhound_bridge.topics import Topics
 
@@ -98,7 +100,7 @@ def _heed_mission_topics(node: Any, client: Client, budgets: Budgets) -> None:
 
 async def serve(settings: BridgeSettings) -> None:
     terminated, profile = termination(), settings.profile
-    configure_dds(settings)
+    configure_dds(settings, FAST_DDS_FOR_BRIDGE)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     with ros_node("shadowhound", profile.namespace, profile.sim_time) as (node, executor):
         async with Client(settings=settings) as client:

@@ -15,8 +15,8 @@ from shadowhound.v1 import body_pb2, common_pb2
 from shadowhound_bridge import go2_state
 from shadowhound_bridge.health import Health
 from shadowhound_bridge.legs import request_ids
-from shadowhound_bridge.ros import best_effort, message_type
-from shadowhound_bridge.sensing import Sensing, seconds
+from shadowhound_bridge.ros import best_effort, message_type, seconds
+from shadowhound_bridge.sensing import Sensing
 from shadowhound_bridge.settings import BridgeSettings
 
 SPORT_TOPIC = "rt/api/sport/request"

@@ -20,7 +20,8 @@ from shadowhound.budgets import BridgeBudgets
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError
 from shadowhound.settings import load_settings
-from shadowhound_bridge.ros import best_effort, configure_dds, message_type, ros_node
+from shadowhound_bridge.dds import FAST_DDS_FOR_DRIVER, configure_dds
+from shadowhound_bridge.ros import best_effort, message_type, ros_node
 from shadowhound_bridge.settings import BridgeSettings
 
 log = structlog.get_logger()
@@ -73,14 +74,11 @@ def _topics(settings: BridgeSettings) -> dict[str, Any]:
 
 def supervise(command: Sequence[str], settings: BridgeSettings, live_file: Path | None) -> None:
     """Until SIGTERM or SIGINT."""
-    budgets, grace_s, ending = (
-        settings.budgets.bridge,
-        settings.budgets.rpc.shutdown_grace_s,
-        threading.Event(),
-    )
+    budgets, grace_s = settings.budgets.bridge, settings.budgets.rpc.shutdown_grace_s
+    ending = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: ending.set())
-    configure_dds(settings)  # the driver inherits it
+    configure_dds(settings, FAST_DDS_FOR_DRIVER)  # the driver inherits it
     topics = _topics(settings)
     with ros_node("shadowhound_watchdog", settings.profile.namespace) as (node, executor):
         while not ending.is_set():

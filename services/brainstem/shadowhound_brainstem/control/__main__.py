@@ -1,8 +1,7 @@
-"""The control loop. Started by the brainstem with a socket's descriptor, and settings on standard input."""
+"""The control loop. The mission process starts it."""
 
 import contextlib
 import gc
-import json
 import os
 import select
 import socket
@@ -10,15 +9,17 @@ import sys
 import time
 from functools import partial
 
+import numba.core.event
+
+from shadowhound import pipes
 from shadowhound.pilot.pilot import Pilot, warm_up
-from shadowhound.settings import load_settings
 from shadowhound_brainstem.control import wire
 from shadowhound_brainstem.control.body_stream import BodyStream, Heard, Lost
 from shadowhound_brainstem.control.controller import Controller
 from shadowhound_brainstem.control.pacing import Pacer, ask_for_real_time
-from shadowhound_brainstem.settings import BrainstemSettings
 
 MAX_BACKLOG_BYTES = 256 << 10
+RESTARTED = "CONTROL_PROCESS_RESTARTED"  # in the environment, lest a cache that cannot be kept cause a loop
 
 
 class Outbox:
@@ -34,7 +35,7 @@ class Outbox:
             and not (message.events or message.senses.state or message.senses.map_pose)
         )
         if not routine or len(self._backlog) < MAX_BACKLOG_BYTES:
-            self._backlog += wire.encode(message)
+            self._backlog += pipes.encode(message)
 
     def flush(self) -> None:
         if self._backlog:
@@ -58,16 +59,25 @@ def pass_on_news(body: BodyStream, controller: Controller, now: float) -> None:
         body.hang_up()
 
 
-def run(pipe: socket.socket, settings: BrainstemSettings) -> None:
+def load_kernels() -> None:
+    """If any has to be compiled, start afresh from the cache, since the compiler gives no memory back."""
+    with numba.core.event.install_recorder("numba:compile") as compilations:
+        warm_up()
+    if compilations.buffer and RESTARTED not in os.environ:
+        os.execve(sys.executable, sys.orig_argv, os.environ | {RESTARTED: "1"})
+
+
+def run(pipe: socket.socket, setup: wire.Setup) -> None:
     """Until the mission process closes the socket, or dies."""
-    budgets = settings.budgets
-    warm_up()
+    budgets = setup.body.settings.budgets
+    load_kernels()
     gc.freeze()  # a full collection of what start-up left would take many ticks
     real_time = ask_for_real_time()
     pipe.setblocking(False)
-    body, outbox, reader = BodyStream(settings), Outbox(pipe), wire.Reader[wire.ToControl](wire.ToControl)
+    body = BodyStream(setup.body, setup.may_drive_real_robot)
+    outbox, reader = Outbox(pipe), pipes.Reader[wire.ToControl](wire.ToControl)
     controller = Controller(
-        partial(Pilot, budgets.control, settings.limits), budgets, body.send, outbox.put, time.monotonic()
+        partial(Pilot, budgets.control, setup.limits), budgets, body.send, outbox.put, time.monotonic()
     )
     second_began = time.monotonic()
     pacer, lateness_ms = Pacer(budgets.control.rate_hz, second_began), []
@@ -92,9 +102,6 @@ def run(pipe: socket.socket, settings: BrainstemSettings) -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(ConnectionError):
-        run(
-            socket.socket(fileno=int(sys.argv[1])),
-            load_settings(BrainstemSettings, None, **json.load(sys.stdin)),
-        )
+        run(*pipes.from_parent(wire.Setup))
     # Exiting closes the body's stream, which stops the robot; waiting for gRPC's threads would delay that.
     os._exit(0)

@@ -11,10 +11,10 @@ from typing import NoReturn
 import grpc
 import tenacity
 
-from shadowhound.rpc.channels import open_blocking_channel, reconnecting
-from shadowhound.settings import Settings
+from shadowhound.rpc.channels import reconnecting
 from shadowhound.v1 import body_pb2, body_pb2_grpc
 from shadowhound.v1.common_pb2 import DOMAIN_REAL
+from shadowhound_brainstem.body_contact import BodyContact
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,14 @@ class _Unusable(grpc.RpcError):
 
 
 class BodyStream:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._stub = body_pb2_grpc.BodyStub(open_blocking_channel(settings.body_address, settings))
+    def __init__(self, contact: BodyContact, may_drive_real_robot: bool) -> None:
+        self._may_drive_real_robot = may_drive_real_robot
+        self._timeout_s = contact.settings.budgets.rpc.call_timeout_s
+        self._stub = body_pb2_grpc.BodyStub(contact.open_channel())
         self._commands: SimpleQueue[body_pb2.Command | None] = SimpleQueue()
         self._call: grpc.RpcContext | None = None
         self.news: deque[News] = deque()
-        retrying = tenacity.Retrying(**reconnecting(settings), after=self._report_failure)
+        retrying = tenacity.Retrying(**reconnecting(contact.settings), after=self._report_failure)
         threading.Thread(target=retrying, args=[self._hold], name="body", daemon=True).start()
 
     def send(self, command: body_pb2.Command) -> None:
@@ -55,19 +56,15 @@ class BodyStream:
             self._call.cancel()
 
     def _hold(self) -> NoReturn:
-        timeout = self._settings.budgets.rpc.call_timeout_s
-        body: body_pb2.BodyDescription | None = self._stub.Describe(
-            body_pb2.DescribeRequest(), timeout=timeout
-        )
-        if body and body.domain == DOMAIN_REAL and self._settings.robot_type != "real":
+        body = self._stub.Describe(body_pb2.DescribeRequest(), timeout=self._timeout_s)
+        if body.domain == DOMAIN_REAL and not self._may_drive_real_robot:
             raise _Unusable("it is a real robot, and ROBOT_TYPE is not real")
         commands = self._commands = SimpleQueue()
         call = self._call = self._stub.Drive(_newest(commands))
         try:
-            for senses in call:
-                if body:
+            for count, senses in enumerate(call):
+                if count == 0:  # only now is it known that no other client holds the body
                     self.news.append(body)
-                    body = None
                 self.news.append(Heard(time.monotonic(), senses))
         finally:
             commands.put(None)

@@ -1,16 +1,21 @@
-"""What the mission process and the control process say to each other, over a socket pair."""
+"""What the mission process and the control process say to each other."""
 
-from typing import Any, Generic, TypeVar
-
-import msgspec
-import numpy as np
 from msgspec import Struct
 
 from shadowhound.geometry import Velocity
 from shadowhound.navigation.parameters import BodyModel, Tuning
 from shadowhound.pilot.events import Event
-from shadowhound.pilot.orders import Request
+from shadowhound.pilot.orders import Limits, Request
 from shadowhound.senses import Senses
+from shadowhound_brainstem.body_contact import BodyContact
+
+
+class Setup(Struct, frozen=True):
+    """What the control process is started with."""
+
+    body: BodyContact
+    limits: Limits
+    may_drive_real_robot: bool
 
 
 class Heartbeat(Struct, tag=True):
@@ -71,36 +76,3 @@ class Timing(Struct, tag=True):
 
 
 FromControl = BodyConnected | BodyAway | Ticked | Fault | HaltsHeard | Timing
-
-_LENGTH_BYTES = 4
-_encoder = msgspec.msgpack.Encoder(
-    enc_hook=lambda value: value.astype(np.float32).tobytes() if value.ndim else value.item()
-)
-
-
-def encode(message: Struct) -> bytes:
-    body = _encoder.encode(message)
-    return len(body).to_bytes(_LENGTH_BYTES, "little") + body
-
-
-Message = TypeVar("Message")
-
-
-class Reader(Generic[Message]):
-    """Cuts a stream of bytes into messages of the given union."""
-
-    def __init__(self, kinds: Any) -> None:
-        self._decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(
-            kinds, dec_hook=lambda _, raw: np.frombuffer(raw, np.float32)
-        )
-        self._buffer = bytearray()
-
-    def feed(self, data: bytes) -> list[Message]:
-        self._buffer += data
-        messages = []
-        while len(self._buffer) >= (
-            end := _LENGTH_BYTES + int.from_bytes(self._buffer[:_LENGTH_BYTES], "little")
-        ):
-            messages.append(self._decoder.decode(self._buffer[_LENGTH_BYTES:end]))
-            del self._buffer[:end]
-        return messages
