@@ -1,141 +1,161 @@
-"""Times `up`, the commands and the Python client, and weighs each service."""
+"""Times start-up, the command line, gRPC and the Python client, and weighs each service.
+
+The robot is simulated and the budgets are the shipped ones. `memory` needs the cortex extra.
+"""
 
 import asyncio
-import contextlib
-import json
-import statistics
-import subprocess
+import shlex
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
+import grpc
+import workloads
+from stopwatch import bare_server, call_ms, in_ms, megabytes, process_ms, report, until_ready
 
-from shadowhound.simulation.lockstep import Simulation
-from shadowhound.simulation.planar import PlanarEngine
-from shadowhound.simulation.scenes import load_scene
-from shadowhound.trajectory.entries import Entry
-from shadowhound.trajectory.writer import LogWriter
-from shadowhound.v1.trajectory_pb2 import Record
-from shadowhound_cli.bench.missions import quieten
-from shadowhound_cli.stack import Stack
+from shadowhound.rpc.channels import open_channel
+from shadowhound.v1 import brainstem_pb2, memory_pb2
+from shadowhound.v1.brainstem_pb2_grpc import BrainstemStub
+from shadowhound.v1.memory_pb2_grpc import MemoryStub
 
 SHADOWHOUND = str(Path(sys.executable).with_name("shadowhound"))
-REPEATS = 3
-ON_THE_ROBOT = (
-    "--help",
-    "stop",
-    "status",
-    "skills",
-    "plan walk 1 m",
-    "plan --local walk 1 m",
-    "do wait 0.1 seconds",
-)
-ON_A_LOG = (
-    "log list",
-    "log stats",
-    "log show",
-    "log verify",
-    "log export {}/log.jsonl",
-    "log export {}/log.parquet",
-    "log export {}/log.mcap",
-)
+STARTS = 3
+BARE_PYTHONS = {
+    "python": "pass",
+    "python_with_grpc_and_stubs": "import grpc, shadowhound.v1.brainstem_pb2_grpc",
+    "python_with_numba": "import numba",
+}
 
 
-def seconds_for(stack: Stack, line: str, repeats: int = REPEATS) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        subprocess.run([SHADOWHOUND, *line.split()], env=stack.environment, capture_output=True, check=True)
-        times.append(time.perf_counter() - began)
-    return round(statistics.median(times), 2)
+def command_ms(stack, line, count=3):
+    return process_ms([SHADOWHOUND, *shlex.split(line)], stack.environment, count)
 
 
-@contextlib.contextmanager
-def up(stack: Stack) -> Iterator[tuple[psutil.Process, float]]:
-    began = time.perf_counter()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([SHADOWHOUND, "up"], env=stack.environment, **pipes) as process:
-        try:
-            if process.stdout.readline() != b"ready\n":
-                raise RuntimeError("`shadowhound up` did not start")
-            yield psutil.Process(process.pid), time.perf_counter() - began
-        finally:
-            process.terminate()
+async def floors():
+    figures = {name: process_ms([sys.executable, "-c", code], count=5) for name, code in BARE_PYTHONS.items()}
+    with bare_server("grpc") as (address, seconds):
+        async with grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+            echo = channel.unary_unary("/Bare/Echo")
+            figures["grpc_round_trip"] = await call_ms(lambda: echo(b""))
+    return figures | {"grpc_server_start": round(1000 * seconds)}
 
 
-def megabytes(supervisor: psutil.Process) -> dict[str, dict[str, int]]:
-    """RSS counts a shared library once for each process, and PSS divides it among them."""
-    weights = {}
-    for service in supervisor.children():
-        family = [process.memory_full_info() for process in (service, *service.children(recursive=True))]
-        name = service.cmdline()[service.cmdline().index("serve") + 1]
-        weights[name] = {kind: sum(getattr(m, kind) for m in family) // 10**6 for kind in ("rss", "pss")}
-    return weights
+async def starts(folder):
+    """`up` starts the services together. Then each is started alone, after those that it needs."""
+    stack, times = workloads.robot_in_a_hall(folder, scale=1), []
+    for _ in range(STARTS):
+        with until_ready([SHADOWHOUND, "up"], stack.environment) as (_, seconds):
+            times.append(seconds)
+    figures = {"up": round(in_ms(times))}
+    with stack:
+        for name in ("logger", "cortex", "avatar", "brainstem", "console"):
+            began = time.perf_counter()
+            stack.start(name)
+            await stack.ready()
+            figures[name] = round(1000 * (time.perf_counter() - began))
+    return figures
 
 
-async def client_milliseconds(stack: Stack) -> dict[str, float]:
-    async with stack.client() as robot:
-        calls = {
-            "status": robot.status,
-            "stop": robot.stop,
-            "skills": robot.skills,
-            "plan": lambda: robot.plan("walk 1 m, then turn left"),
-            "plan, 20 steps": lambda: robot.plan(", then ".join(["walk 1 m, then turn left"] * 10)),
-            "skill": lambda: robot.skill("util.report", text="hello"),
+def command_line(stack, scale):
+    order = workloads.walk_order(scale)
+    lines = {
+        "--help": "--help",
+        "stop": "stop",
+        "status": "status",
+        "skills": "skills",
+        "plan": f"plan {order}",
+        "plan --local": f"plan --local {order}",
+        "do": f"do {shlex.quote(workloads.instant_order(scale))}",
+        "skill memory.mark_place": "skill memory.mark_place name=here",
+    }
+    return {name: command_ms(stack, line) for name, line in lines.items()}
+
+
+async def python_client(robot, scale):
+    async def mission():
+        assert (await robot.do(workloads.instant_order(scale))).success
+
+    calls = {
+        "stop": robot.stop,
+        "status": robot.status,
+        "scene": robot.scene,
+        "skills": robot.skills,
+        "plan": lambda: robot.plan(workloads.walk_order(scale)),
+        "do": mission,
+        "mark_place": lambda: robot.skill("memory.mark_place", name="here"),
+        "metrics": robot.metrics,
+    }
+    return {name: await call_ms(call) for name, call in calls.items()}
+
+
+async def generated_stubs(stack, scale):
+    order = brainstem_pb2.ProposeRequest(text=workloads.walk_order(scale))
+    async with open_channel(stack.address("brainstem"), stack.settings) as channel:
+        stub = BrainstemStub(channel)
+        return {
+            "Stop": await call_ms(lambda: stub.Stop(brainstem_pb2.StopRequest())),
+            "GetStatus": await call_ms(lambda: stub.GetStatus(brainstem_pb2.StatusRequest())),
+            "Propose": await call_ms(lambda: stub.Propose(order)),
         }
-        medians = {}
-        for name, call in calls.items():
-            times = []
-            for _ in range(50):
-                await asyncio.sleep(0.05)  # to stay under the rate limits
-                began = time.perf_counter()
-                await call()
-                times.append(time.perf_counter() - began)
-            medians[name] = round(1000 * statistics.median(times), 1)
-    return medians
 
 
-def one_search() -> list[Record]:
-    quieten()
-    with contextlib.closing(Simulation(PlanarEngine(load_scene("living_room")))) as robot:
-        robot.do("find the red ball")
-        return robot.records
+async def on_the_robot(folder, scale):
+    stack = workloads.robot_in_a_hall(folder, scale)
+    with until_ready([SHADOWHOUND, "up"], stack.environment) as (supervisor, _):
+        async with stack.client() as robot:
+            await workloads.mark_places(robot, scale)
+            figures = {
+                "command_line_ms": command_line(stack, scale),
+                "python_ms": await python_client(robot, scale),
+                "grpc_ms": await generated_stubs(stack, scale),
+            }
+            await robot.do("turn left 90 degrees")  # so that navigation's memory is in use
+        services = {
+            child.cmdline()[child.cmdline().index("serve") + 1]: child for child in supervisor.children()
+        }
+        return figures | {"mb": {name: megabytes(service) for name, service in services.items()}}
 
 
-def time_a_log(folder: Path, search: list[Record], copies: int) -> dict[str, float]:
-    with LogWriter(folder / "replay") as writer:
-        for copy in range(copies):
-            for record in search:
-                record.session_id, record.task_id = f"s{copy}", record.task_id and f"m{copy:04}"
-            writer.append(map(Entry.of, search))
+async def on_a_log(folder, scale):
+    await asyncio.to_thread(workloads.log_searches, folder, scale)
     figures = {"mb": sum(path.stat().st_size for path in folder.rglob("*.wal")) // 10**6}
-    with Stack.private(folder) as stack:
-        figures |= {line: seconds_for(stack, line.format(folder)) for line in ON_A_LOG}
+    with workloads.robot_in_a_hall(folder, scale) as stack:
+        figures |= {name: command_ms(stack, f"log {name}") for name in ("list", "stats", "verify")}
+        figures["show"] = command_ms(stack, "log show", count=1)
+        for kind in ("jsonl", "parquet", "mcap"):
+            figures[f"export {kind}"] = command_ms(stack, f"log export '{folder}/log.{kind}'", count=1)
         stack.start("logger")
-        asyncio.run(stack.ready())
-        return figures | {"sync": seconds_for(stack, "sync", repeats=1)}
+        await stack.ready()
+        return figures | {"sync": command_ms(stack, "sync", count=1)}
 
 
-def main(folder: Path) -> dict[str, object]:
-    stack, starts = Stack.private(folder, scene="living_room"), []
-    for _ in range(REPEATS):
-        with up(stack) as (_, seconds):
-            starts.append(seconds)
-    with up(stack) as (supervisor, _):
-        figures = {
-            "up_s": round(statistics.median(starts), 2),
-            "command_s": {line: seconds_for(stack, line) for line in ON_THE_ROBOT},
-            "client_ms": asyncio.run(client_milliseconds(stack)),
-        }
-        seconds_for(stack, "do turn left 90 degrees", repeats=1)
-        figures["mb"] = megabytes(supervisor)
-    search = one_search()
-    return figures | {f"log_of_{n}_s": time_a_log(folder / str(n), search, n) for n in (10, 100)}
+async def on_memory(folder):
+    """One cortex serves both sizes, since its embedding model is slow to load."""
+    query = memory_pb2.SearchMemoriesRequest(query="where is box 7")
+    with workloads.robot_in_a_hall(folder, scale=1, memory=True) as stack:
+        stack.start("cortex")
+        await stack.ready()
+        figures = {"first_command": command_ms(stack, "memory search box", count=1)}
+        for size, scale in workloads.SCALES.items():
+            (folder / "facts.txt").write_text("\n".join(workloads.facts(scale)))
+            command_ms(stack, "memory forget --all --yes", count=1)
+            figures[size] = {
+                "add --file": command_ms(stack, f"memory add --file '{folder}/facts.txt'", count=1),
+                "search": command_ms(stack, f"memory search {query.query}"),
+                "list": command_ms(stack, "memory list"),
+            }
+            async with open_channel(stack.address("cortex"), stack.settings) as channel:
+                figures[size]["grpc Search"] = await call_ms(lambda: MemoryStub(channel).Search(query))
+    return figures
+
+
+async def measure(folder):
+    figures = {"floor_ms": await floors(), "start_ms": await starts(folder / "starts")}
+    for size, scale in workloads.SCALES.items():
+        figures[size] = await on_the_robot(folder / size, scale)
+        figures[size]["log_ms"] = await on_a_log(folder / f"{size}_log", scale)
+    return figures | {"memory_ms": await on_memory(folder / "memory")}
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(main(Path(scratch)), indent=1))
+    report(measure)

@@ -120,11 +120,11 @@ class Stack:
         finally:
             waiting.cancel()
 
-    async def answers(self, name: str, *, wait: bool = False) -> bool:
+    async def answers(self, name: str) -> bool:
         """Whether something is serving at a service's address, be it ours or not."""
         if name != "console":
             async with open_channel(self.address(name), self.settings) as channel:
-                return await is_serving(channel, self.settings.budgets.rpc.call_timeout_s, wait=wait)
+                return await is_serving(channel, self.settings.budgets.rpc.call_timeout_s)
         try:
             _, writer = await asyncio.open_connection(*split_address(to_call(self.address(name))))
         except OSError:
@@ -133,8 +133,8 @@ class Stack:
         return True
 
     async def _all_answer(self, names: Iterable[str]) -> None:
-        for name in names:
-            while not await self.answers(name, wait=True):
+        for name in names:  # on a new channel each time, since a waiting one backs off
+            while not await self.answers(name):
                 await asyncio.sleep(POLL_S)
         async with self.client() as client:
             while "brainstem" in self.processes:
