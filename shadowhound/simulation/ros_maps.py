@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from shadowhound.errors import UserError
 from shadowhound.geometry import ORIGIN, Pose
@@ -25,13 +25,16 @@ START_TRIES = 2000
 
 Cells = NDArray[np.bool_]
 
+# map_saver writes a yaw of -nan when the mapper left the orientation unset, as some do for an unturned map.
+Yaw = Annotated[Angle, BeforeValidator(lambda yaw: 0.0 if yaw in ("nan", "-nan") else yaw)]
+
 
 class _MapFile(BaseModel):
     """Other keys are ignored, as map_server ignores them."""
 
     image: str = Field(min_length=1)
     resolution: Number = Field(ge=0.001, le=1)
-    origin: tuple[Coordinate, Coordinate, Angle]  # of the picture's bottom left corner
+    origin: tuple[Coordinate, Coordinate, Yaw]  # of the picture's bottom left corner
     negate: bool
     occupied_thresh: Number = Field(ge=0, le=1)
     free_thresh: Number = Field(ge=0, le=1)

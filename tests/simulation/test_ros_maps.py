@@ -44,6 +44,7 @@ def ranges_around(path):
     ("pixels", "keys"),
     [
         (room(), {}),
+        (room(), {"origin": [-2, -1, "-nan"]}),
         (room(), {"name": "map.png", "mode_of_picture": "RGB", "mode": "Trinary"}),
         (room(), {"name": "map.png", "mode_of_picture": "LA", "free_thresh": 0.196}),
         (room(), {"name": "map.bmp", "mode_of_picture": "P"}),
