@@ -8,7 +8,6 @@ from shadowhound.awareness.site import SiteStore
 from shadowhound.awareness.world import World
 from shadowhound.budgets import Budgets, load_budgets
 from shadowhound.geometry import STILL
-from shadowhound.messages import step_message
 from shadowhound.missions.bounds import MISSION_RADIUS_M
 from shadowhound.missions.context import Context
 from shadowhound.missions.cortexes import Cortex
@@ -24,6 +23,7 @@ from shadowhound.simulation.engine import RATE_HZ, Engine
 from shadowhound.simulation.virtual_time import VirtualTimeLoop
 from shadowhound.skills.catalogue import Catalogue, load_catalogue
 from shadowhound.skills.skill import Skill
+from shadowhound.step_messages import step_message
 from shadowhound.trajectory.recorder import Recorder
 from shadowhound.v1.brainstem_pb2 import MissionEvent, MissionRequest
 from shadowhound.v1.common_pb2 import MissionResult

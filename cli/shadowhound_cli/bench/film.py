@@ -15,13 +15,13 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from shadowhound.durable import write_durably
 from shadowhound.geometry import Point
-from shadowhound.messages import step_from
 from shadowhound.perception.views import View
 from shadowhound.simulation.lockstep import Simulation
 from shadowhound.simulation.physics.engine import MujocoEngine
 from shadowhound.simulation.physics.overview import Overview
 from shadowhound.simulation.physics.rendering import Moment
 from shadowhound.simulation.rooms import TARGET, furnished_room
+from shadowhound.step_messages import step_from
 from shadowhound.v1.brainstem_pb2 import MissionEvent
 from shadowhound_cli.bench.missions import ORDER, describe, judge, quieten
 from shadowhound_cli.rich_console import console

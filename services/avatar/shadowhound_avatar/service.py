@@ -15,12 +15,13 @@ from shadowhound.body.servicer import SERVICE_NAME, BodyServicer, CommandHook
 from shadowhound.budgets import BodyBudgets
 from shadowhound.errors import UserError
 from shadowhound.geometry import STILL, Velocity
-from shadowhound.rpc.server import listening, termination
+from shadowhound.rpc.server import listening
 from shadowhound.senses import Frame
 from shadowhound.simulation.conditions import LINKS, WIRED
 from shadowhound.simulation.engine import Engine
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.scenes import load_scene
+from shadowhound.termination import termination
 from shadowhound_avatar import regression
 from shadowhound_avatar.settings import AvatarSettings
 
