@@ -158,8 +158,8 @@ class Client:
 
     async def rate(self, mission_id: str, score: float, comment: str = "") -> None:
         """Tell the night what you thought of a mission, from 0 for bad to 1 for good."""
-        request = adapters_pb2.RateRequest(mission_id=mission_id, score=score, comment=comment)
-        with plain_errors(self.address):
+        with plain_errors(self.address), _packing():
+            request = adapters_pb2.RateRequest(mission_id=mission_id, score=score, comment=comment)
             await self._adapters.Rate(request, timeout=self._timeout)
 
     async def _stream(

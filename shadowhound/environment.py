@@ -5,6 +5,7 @@ in some service's setting keep a stop from being sent. So clients read only thes
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -61,6 +62,12 @@ def unless_none(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() == "none" else value
 
 
+def comma_separated(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in value.split(",") if part.strip()] if unless_none(value) else []
+
+
 class ConnectionSettings(Protocol):
     """What it takes to call a service. `ClientSettings` and `Settings` both have it."""
 
@@ -75,6 +82,7 @@ class ConnectionSettings(Protocol):
 @dataclass(frozen=True)
 class ClientSettings:
     brainstem_address: str = "127.0.0.1:50051"
+    cortex_addresses: tuple[str, ...] = ("127.0.0.1:50052",)  # unchecked, lest a bad one hold up a stop
     data_dir: Path = Path("data")
     certs_dir: Path | None = None
     budgets_file: Path | None = None
@@ -84,20 +92,23 @@ class ClientSettings:
         return load_budgets(self.budgets_file)
 
 
+# For each field: its variable, after the prefix, and what reads that.
+_READERS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "brainstem_address": ("BRAINSTEM_ADDRESS", lambda text: checked_address(text.strip())),
+    "cortex_addresses": ("CORTEX_ADDRESSES", lambda text: tuple(comma_separated(text))),
+    "data_dir": ("DATA_DIR", user_path),
+    "certs_dir": ("CERTS_DIR", lambda text: unless_none(text) and user_path(text)),
+    "budgets_file": ("BUDGETS", user_path),
+}
+
+
 def load_client_settings() -> ClientSettings:
     given = variables_given()
-
-    def path(name: str) -> Path | None:
-        return user_path(given[name]) if name in given else None
-
-    try:
-        address = given.get(f"{PREFIX}BRAINSTEM_ADDRESS", ClientSettings.brainstem_address)
-        address = checked_address(address.strip())
-    except ValueError as error:
-        raise UserError(f"{PREFIX}BRAINSTEM_ADDRESS: {error}") from None
-    return ClientSettings(
-        brainstem_address=address,
-        data_dir=path(f"{PREFIX}DATA_DIR") or user_path(ClientSettings.data_dir),
-        certs_dir=path(f"{PREFIX}CERTS_DIR") if unless_none(given.get(f"{PREFIX}CERTS_DIR")) else None,
-        budgets_file=path(f"{PREFIX}BUDGETS"),
-    )
+    values: dict[str, Any] = {"data_dir": user_path(ClientSettings.data_dir)}
+    for field, (name, read) in _READERS.items():
+        if text := given.get(PREFIX + name):
+            try:
+                values[field] = read(text)
+            except ValueError as error:
+                raise UserError(f"{PREFIX}{name}: {error}") from None
+    return ClientSettings(**values)

@@ -16,6 +16,7 @@ from shadowhound.environment import (
     PREFIX,
     ClientSettings,
     check_env_file,
+    comma_separated,
     unless_none,
     user_path,
 )
@@ -25,12 +26,6 @@ from shadowhound.rpc.address import checked_address, checked_host, join_address
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
-
-
-def comma_separated(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    return [part.strip() for part in value.split(",") if part.strip()] if unless_none(value) else []
 
 
 AnyCase = BeforeValidator(_lower)
@@ -60,7 +55,7 @@ class Settings(BaseSettings):
 
     # Where each service is found. A service listens there too, unless `listen` says otherwise.
     brainstem_address: Address = ClientSettings.brainstem_address
-    cortex_addresses: Addresses = ("127.0.0.1:50052",)
+    cortex_addresses: Addresses = ClientSettings.cortex_addresses
     body_address: Address = "127.0.0.1:50053"
     logger_address: Address = "127.0.0.1:50054"
     sync_from: Addresses = ()  # the robots' loggers; without any, `logger_address`

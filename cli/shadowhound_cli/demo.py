@@ -10,8 +10,8 @@ import click
 
 from shadowhound.settings import Settings, load_settings
 from shadowhound.trajectory import Log
-from shadowhound_cli.missions import Session
 from shadowhound_cli.narrator import say
+from shadowhound_cli.session import Session
 from shadowhound_cli.stack import SIMULATED, Stack
 
 ORDER = "find the red ball"

@@ -1,10 +1,23 @@
-"""Command groups that import a command only to run it, so that `--help` answers at once."""
+"""Importing a command only to run it, so that `--help` answers at once, and importing it quickly."""
 
+import contextlib
+import gc
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
+
+
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """Pauses the garbage collector, which takes a fifth of an import's time and finds next to nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class LazyGroup(click.Group):
@@ -21,7 +34,8 @@ class LazyGroup(click.Group):
         if cmd_name not in self.table:
             return None
         module, _, attribute = self.table[cmd_name][0].partition(":")
-        command: click.Command = getattr(importlib.import_module(f"shadowhound_cli.{module}"), attribute)
+        with quick_imports():
+            command: click.Command = getattr(importlib.import_module(f"shadowhound_cli.{module}"), attribute)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

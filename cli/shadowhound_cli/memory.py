@@ -8,9 +8,10 @@ from typing import TextIO
 import click
 import grpc
 
+from shadowhound.environment import load_client_settings
 from shadowhound.errors import UserError
+from shadowhound.rpc.address import checked_address
 from shadowhound.rpc.channels import open_blocking_channel
-from shadowhound.settings import Settings, load_settings
 from shadowhound.v1 import memory_pb2 as pb
 from shadowhound.v1.memory_pb2_grpc import MemoryStub
 from shadowhound_cli.output import json_option, print_json, printable
@@ -22,10 +23,13 @@ MAX_FILE_CHARACTERS = 2_000_000  # so that the facts fit one request, and are ad
 @contextlib.contextmanager
 def _memory() -> Iterator[tuple[MemoryStub, float]]:
     """Yields the stub and a timeout, which is long because the first call may load the embedding model."""
-    settings = load_settings(Settings)
+    settings = load_client_settings()
     if not settings.cortex_addresses:
         raise UserError("memory lives in a cortex, and SHADOWHOUND_CORTEX_ADDRESSES is none")
-    address = settings.cortex_addresses[0]
+    try:
+        address = checked_address(settings.cortex_addresses[0])
+    except ValueError as error:
+        raise UserError(f"SHADOWHOUND_CORTEX_ADDRESSES: {error}") from None
     with open_blocking_channel(address, settings) as channel:
         try:
             yield MemoryStub(channel), settings.budgets.rpc.start_timeout_s

@@ -9,9 +9,12 @@ import click
 
 from shadowhound.client import Client, Refused
 from shadowhound.v1.brainstem_pb2 import Plan
+from shadowhound_cli.lazy import quick_imports
 from shadowhound_cli.narrator import say, show_plan
 from shadowhound_cli.output import json_option, print_json, to_json
 from shadowhound_cli.words import SentenceCommand, sentence
+
+Planner = Callable[[str], Awaitable[Plan]]
 
 
 @click.command(cls=SentenceCommand)
@@ -21,27 +24,35 @@ from shadowhound_cli.words import SentenceCommand, sentence
 def command(words: tuple[str, ...], local: bool, as_json: bool) -> None:
     """Show the plan for an order, without moving. With - for TEXT, read an order a line."""
     piped = words == ("-",)
-    lines = map(str.strip, io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace"))
-    planned = asyncio.run(_run(lines if piped else [sentence(words)], local, as_json))
+    orders = _lines_of_input() if piped else [sentence(words)]
+    planned = asyncio.run(_run(orders, local, as_json))
     sys.exit(0 if planned or piped else 1)
+
+
+def _lines_of_input() -> Iterable[str]:
+    return map(str.strip, io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace"))
 
 
 async def _run(orders: Iterable[str], local: bool, as_json: bool) -> bool:
     if local:
-        return await _plan_each(orders, _plan_locally, as_json)
+        return await _plan_each(orders, _local_planner(), as_json)
     async with Client() as client:
         return await _plan_each(orders, client.plan, as_json)
 
 
-async def _plan_locally(text: str) -> Plan:
-    from shadowhound.grammar import understand
-    from shadowhound.missions.local import decide_locally
-    from shadowhound.skills.catalogue import load_catalogue
+def _local_planner() -> Planner:
+    with quick_imports():
+        from shadowhound.grammar import understand
+        from shadowhound.missions.local import decide_locally
+        from shadowhound.skills.catalogue import load_catalogue
 
-    return decide_locally(understand(text), load_catalogue()).as_message()
+    async def plan(text: str) -> Plan:
+        return decide_locally(understand(text), load_catalogue()).as_message()
+
+    return plan
 
 
-async def _plan_each(orders: Iterable[str], planner: Callable[[str], Awaitable[Plan]], as_json: bool) -> bool:
+async def _plan_each(orders: Iterable[str], planner: Planner, as_json: bool) -> bool:
     """Whether the last order got a plan."""
     plan = Plan()
     for order in orders:

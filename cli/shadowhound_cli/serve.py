@@ -12,6 +12,7 @@ from shadowhound.lean_imports import import_without
 from shadowhound.security.credentials import server_credentials
 from shadowhound.settings import load_settings
 from shadowhound_cli.known_settings import SERVICES, refuse_unknown_settings, settings_of
+from shadowhound_cli.lazy import quick_imports
 
 
 @click.command()
@@ -20,10 +21,11 @@ from shadowhound_cli.known_settings import SERVICES, refuse_unknown_settings, se
 @click.option("--supervised", is_flag=True, hidden=True)
 def command(name: str, listen: str | None, supervised: bool) -> None:
     """Run one service until SIGTERM or Ctrl-C."""
-    import_without("structlog", "rich")  # 4 MB in each service, for tracebacks that none of them draws
-    from shadowhound.diagnostics import configure_diagnostics
+    with quick_imports():
+        import_without("structlog", "rich")  # 4 MB in each service, for tracebacks that none of them draws
+        from shadowhound.diagnostics import configure_diagnostics
 
-    settings = load_settings(settings_of(name), listen=listen)
+        settings = load_settings(settings_of(name), listen=listen)
     if settings.listen:
         server_credentials(settings.listen, settings)
     if supervised:
@@ -31,7 +33,9 @@ def command(name: str, listen: str | None, supervised: bool) -> None:
     else:
         refuse_unknown_settings()
     configure_diagnostics(name, settings)
-    asyncio.run(importlib.import_module(f"shadowhound_{name}.service").serve(settings))
+    with quick_imports():
+        service = importlib.import_module(f"shadowhound_{name}.service")
+    asyncio.run(service.serve(settings))
 
 
 def _end_with_supervisor() -> None:

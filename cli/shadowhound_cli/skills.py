@@ -11,6 +11,7 @@ from rich.text import Text
 from shadowhound.client import Client, Unreachable
 from shadowhound.errors import UserError
 from shadowhound.v1.common_pb2 import SkillSpec
+from shadowhound_cli.lazy import quick_imports
 from shadowhound_cli.output import json_option, print_json, printable
 from shadowhound_cli.rich_console import console
 
@@ -42,8 +43,8 @@ async def _specs() -> list[SkillSpec]:
         async with Client() as client:
             return await client.skills()
     except Unreachable:
-        from shadowhound.skills.catalogue import load_catalogue
-
+        with quick_imports():
+            from shadowhound.skills.catalogue import load_catalogue
         return load_catalogue().specs()
 
 

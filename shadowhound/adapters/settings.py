@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 from pydantic_settings import NoDecode
 
-from shadowhound.settings import Settings, comma_separated
+from shadowhound.environment import comma_separated
+from shadowhound.settings import Settings
 
 PUBLIC_KEY_FILE = Path("nightly", "signing.pub")  # in the data directory
 

@@ -52,8 +52,8 @@ RULES = {
     "Brainstem/Watch": Rule(WATCH),
     "Brainstem/ListSkills": Rule(WATCH, per_second=20),
     "Brainstem/WatchMissions": Rule(WATCH),
-    "Brainstem/GetScene": Rule(WATCH, per_second=100),
-    "Brainstem/GetPicture": Rule(WATCH, per_second=50),
+    "Brainstem/GetScene": Rule(WATCH),  # the console asks for 120 a second with all of its pages open
+    "Brainstem/GetPicture": Rule(WATCH, per_second=100),
     "Brainstem/GetMetrics": Rule(WATCH, per_second=20),
     "Brainstem/Teleop": Rule(OPERATE, at_once=4, per_second=20),
     "Body/Describe": Rule(WATCH),

@@ -105,6 +105,12 @@ async def test_what_no_message_can_hold_is_refused_before_it_is_sent(value):
             await client.skill("util.report", text=json.loads(value) if value[0] == "[" else value)
 
 
+async def test_a_comment_that_is_not_text_is_refused_before_it_is_sent():
+    async with Client("127.0.0.1:1") as client:
+        with pytest.raises(Refused, match="UTF-8"):
+            await client.rate("m1", 1, "caf\udce9")
+
+
 @pytest.mark.parametrize(
     ("command", "setting"),
     [
@@ -120,7 +126,11 @@ def test_a_stop_that_never_arrives_says_not_stopped(command, setting):
 
 def test_a_mistake_in_other_settings_does_not_keep_a_stop_from_being_sent(stack, tmp_path):
     (tmp_path / "mine.yaml").write_text("control: {rate: 100}")
-    mistakes = {"SHADOWHOUND_LOG_LEVEL": "loud", "SHADOWHOUND_BUDGETS": "mine.yaml"}
+    mistakes = {
+        "MOCK_ROBOT": "maybe",
+        "SHADOWHOUND_CORTEX_ADDRESSES": "spark",
+        "SHADOWHOUND_BUDGETS": "mine.yaml",
+    }
     finished = run("stop", env=stack.environment | mistakes)
     assert (finished.returncode, finished.stderr) == (0, "")
 

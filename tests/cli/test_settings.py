@@ -37,6 +37,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
     ("in_file", "in_environment"),
     [
         ("", {}),
+        ("SHADOWHOUND_CORTEX_ADDRESSES=spark:1, thor:2,", {}),
+        ("SHADOWHOUND_CORTEX_ADDRESSES=NONE", {}),
         ("\ufeffexport shadowhound_brainstem_address=' thor:1 '\r\nSHADOWHOUND_DATA_DIR=~/a b # mine", {}),
         ("SHADOWHOUND_CERTS_DIR=certs/${WHO}", {"WHO": "thor", "SHADOWHOUND_CERTS_DIR": ""}),
         ("SHADOWHOUND_CERTS_DIR=certs/thor", {"SHADOWHOUND_CERTS_DIR": "None"}),

@@ -22,9 +22,10 @@ def test_help_loads_only_click():
     assert not loaded & {*SLOW, "asyncio", "grpc", "yaml"}
 
 
-@pytest.mark.parametrize("command", ["stop", "status", "plan sit", "skill body.sit"])
-def test_a_client_of_the_brainstem_loads_little_but_grpc(command, monkeypatch):
+@pytest.mark.parametrize("command", ["stop", "status", "plan sit", "skill body.sit", "memory list"])
+def test_a_client_loads_little_but_grpc(command, monkeypatch):
     monkeypatch.setenv("SHADOWHOUND_BRAINSTEM_ADDRESS", free_address())
+    monkeypatch.setenv("SHADOWHOUND_CORTEX_ADDRESSES", free_address())
     loaded = loaded_by(command)
     assert "grpc" in loaded
     assert not loaded & SLOW

@@ -7,8 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from pydantic_settings import NoDecode
 
 from shadowhound.body.sport import SPORTS
+from shadowhound.environment import comma_separated
 from shadowhound.errors import UserError
-from shadowhound.settings import Settings, comma_separated
+from shadowhound.settings import Settings
 from shadowhound_bridge.profiles import PROFILES, Profile
 
 
