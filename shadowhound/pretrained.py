@@ -57,7 +57,6 @@ def require(purpose: str, extra: str, *modules: str) -> None:
 def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
     """From texts to rows of float32, on the CPU."""
     with LOADING:
-        import torch
         from sentence_transformers import SentenceTransformer
 
     try:
@@ -67,20 +66,7 @@ def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
             f"cannot load {name}: go online once so that it is cached, "
             "or set SHADOWHOUND_LOCAL_EMBEDDINGS_MODEL to a folder that holds it"
         ) from None
-    model.eval().requires_grad_(False)
-    for layer in model.modules():
-        if isinstance(layer, torch.nn.Linear):  # the same weights by column, which suits a few tokens better
-            layer.weight.data = layer.weight.t().contiguous().t()
-
-    def embed(texts: list[str]) -> Any:
-        if len(texts) > 1:
-            return model.encode(texts, show_progress_bar=False).astype("float32")
-        # A plan waits for this one, and `encode` spends a quarter of its time readying the model again.
-        with torch.inference_mode():
-            features = model.preprocess(texts, prompt=model.prompts.get(model.default_prompt_name))
-            return model(features)["sentence_embedding"][:, : model.truncate_dim].float().numpy()
-
-    return embed
+    return lambda texts: model.encode(texts, show_progress_bar=False).astype("float32")
 
 
 class Pretrained:

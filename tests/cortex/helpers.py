@@ -3,10 +3,10 @@
 import contextlib
 import json
 
-from shadowhound.messages import step_from, step_message
 from shadowhound.plans import Step
 from shadowhound.rpc.channels import open_channel
 from shadowhound.settings import load_settings
+from shadowhound.step_messages import step_from, step_message
 from shadowhound.v1 import deliberation_pb2_grpc
 from shadowhound.v1.common_pb2 import RobotState, SkillResult, SkillSpec, StepOutcome
 from shadowhound.v1.deliberation_pb2 import DeliberateReply, DeliberateRequest, Turn

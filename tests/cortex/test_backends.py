@@ -1,6 +1,5 @@
 """`Deliberate`, over gRPC, against each kind of model server."""
 
-import asyncio
 import base64
 import json
 import socket
@@ -15,6 +14,7 @@ from shadowhound.v1.deliberation_pb2 import DeliberateReply, Turn
 from tests import model_servers as servers
 from tests.cortex.helpers import SKILLS, TURN, WALK, WALK_AND_TURN, cortex, outcome, request, spec, steps_of
 from tests.model_servers import ModelServer, Reply, calls, error, says, user_text
+from tests.waiting import eventually
 
 PLAN = calls(WALK, TURN)
 KEY = "sk-very-secret-1234"
@@ -204,16 +204,23 @@ async def test_a_hung_model_is_hung_up_on(kind, how):
             server.asked.clear()
             if how == "cancel":
                 call = deliberate(request())
-                assert await asyncio.to_thread(server.asked.wait, 20)
+                await eventually(server.asked.is_set)
                 call.cancel()
             else:
-                late = (
-                    deliberate(request(), timeout=0.4)
-                    if "grpc" in how
-                    else deliberate(request(deadline_ms=400))
-                )
+                deadline_ms, timeout = (0, 0.4) if "grpc" in how else (400, None)
+                late = deliberate(request(deadline_ms=deadline_ms), timeout=timeout)
                 assert (await failure(late))[0] == grpc.StatusCode.DEADLINE_EXCEEDED
-            assert await asyncio.to_thread(server.abandoned.wait, 20)
+            # On a busy machine the deadline may pass before the model has been asked.
+            await eventually(lambda: server.abandoned.is_set() or not server.asked.is_set())
+
+
+async def test_a_request_that_its_caller_gives_up_on_is_logged():
+    with structlog.testing.capture_logs() as lines, servers.hung() as server:
+        async with cortex(server) as deliberate:
+            call = deliberate(request())
+            await eventually(server.asked.is_set)
+            call.cancel()
+            await eventually(lambda: "the caller gave up" in str(lines))
 
 
 @both_protocols

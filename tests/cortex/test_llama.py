@@ -11,9 +11,9 @@ import structlog
 
 from shadowhound.language.prompt import json_system, json_system_tokens
 from shadowhound.language.tools import Toolbox
-from shadowhound.messages import step_from
 from shadowhound.plans import Step
 from shadowhound.skills.catalogue import load_catalogue
+from shadowhound.step_messages import step_from
 from shadowhound.v1.deliberation_pb2 import DeliberateReply
 from shadowhound_cli.stack import free_address
 from tests.cortex.helpers import SKILLS, cortex, outcome, request

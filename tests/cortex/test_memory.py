@@ -5,19 +5,21 @@ import contextlib
 import os
 import signal
 import sqlite3
+import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import grpc
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from shadowhound.errors import UserError
-from shadowhound.messages import step_message
 from shadowhound.plans import Step
 from shadowhound.security.authority import Authority
 from shadowhound.security.identity import Role
 from shadowhound.settings import load_settings
+from shadowhound.step_messages import step_message
 from shadowhound.trajectory.entries import Entry as LogEntry
 from shadowhound.trajectory.writer import LogWriter
 from shadowhound.v1 import memory_pb2 as pb
@@ -26,6 +28,7 @@ from shadowhound.v1.deliberation_pb2_grpc import DeliberationStub
 from shadowhound.v1.logger_pb2 import FinishedMission
 from shadowhound.v1.memory_pb2_grpc import MemoryStub
 from shadowhound.v1.trajectory_pb2 import MissionStart, Record, SessionStart
+from shadowhound_cortex.memory import minilm
 from shadowhound_cortex.memory.embedders import open_embedder
 from shadowhound_cortex.memory.index import Index
 from shadowhound_cortex.memory.missions import mission_entry
@@ -120,9 +123,16 @@ async def test_facts_are_recalled_by_meaning_with_the_real_model(chat):
 
 
 @pytest.mark.long
-def test_a_text_has_the_same_vector_alone_as_among_others():
-    embed = open_embedder(settings_with())
-    assert embed([CHARGER])[0] == pytest.approx(embed(FACTS)[0], abs=1e-5)
+def test_without_the_onnx_export_the_original_model_gives_the_same_vectors(monkeypatch):
+    def offline(*_, **__):
+        raise LocalEntryNotFoundError("offline")
+
+    texts = [*FACTS, "Où est le café?", "a long order " * 200]
+    exported = open_embedder(settings_with())
+    monkeypatch.setattr(minilm, "hf_hub_download", offline)
+    original = open_embedder(settings_with())
+    assert exported.__module__ != original.__module__
+    assert exported(texts) == pytest.approx(original(texts), abs=1e-4)
 
 
 @pytest.mark.long
@@ -272,6 +282,13 @@ def test_the_index_knows_what_it_lacks_and_another_model_empties_it(tmp_path, em
     reopened = Index(tmp_path, served(embeddings, "old"))
     assert reopened.differences({"a": "one", "b": "2", "d": "4"}) == set("bcd")
     assert Index(tmp_path, served(embeddings, "newer")).differences(texts) == set("abc")
+
+
+def test_onnx_runtime_is_kept_from_reporting_to_its_maker(monkeypatch):
+    """Its Privacy.md names the variable, which must be set before it is imported."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    check = "import os, shadowhound; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    assert subprocess.check_output([sys.executable, "-c", check]) == b"1\n"
 
 
 def test_a_damaged_index_is_rebuilt(tmp_path, embeddings):

@@ -1,6 +1,5 @@
 """`Vision/Verify`, with a model server that says what it is told to. tests/perception has a real model."""
 
-import asyncio
 import contextlib
 import io
 
@@ -13,6 +12,7 @@ from shadowhound.v1.vision_pb2 import VerifyRequest
 from shadowhound.v1.vision_pb2_grpc import VisionStub
 from tests.cortex.helpers import cortex_channel, settings_with
 from tests.model_servers import NEVER, Failure, ModelServer, error, has_image, says, user_text
+from tests.waiting import eventually
 
 Image.new("RGB", (64, 48), "red").save(_file := io.BytesIO(), "JPEG")
 JPEG = _file.getvalue()
@@ -75,9 +75,9 @@ async def test_a_model_that_hangs_is_dropped_at_the_deadline(tmp_path):
 async def test_a_caller_that_gives_up_frees_the_model():
     async with verifier(NEVER) as (verify, server):
         call = verify()
-        assert await asyncio.to_thread(server.asked.wait, 60)
+        await eventually(server.asked.is_set)
         call.cancel()
-        assert await asyncio.to_thread(server.abandoned.wait, 60)
+        await eventually(server.abandoned.is_set)
 
 
 async def test_with_no_model_it_names_the_setting():

@@ -128,6 +128,7 @@ async def _fill_memory(stack: Stack, count: int) -> None:
 
 
 def _time_grammar() -> dict[str, Any]:
+    understand("sit")  # loads the grammar, as the brainstem does before it is ready
     times = []
     for n, (sentence, thing, room) in enumerate(itertools.product(SENTENCES, THINGS, ROOMS), 1):
         text, began = sentence.format(n=n, thing=thing, room=room), time.perf_counter()

@@ -15,10 +15,10 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError, describe_invalid
 from shadowhound.language.replies import ModelError
-from shadowhound.messages import step_from
 from shadowhound.plans import Step
 from shadowhound.settings import load_settings
 from shadowhound.skills.catalogue import Catalogue, InvalidPlan, load_catalogue, step_of
+from shadowhound.step_messages import step_from
 from shadowhound.v1.common_pb2 import Pose, RobotState
 from shadowhound.v1.deliberation_pb2 import DeliberateReply, DeliberateRequest
 from shadowhound_cli.output import json_option, print_json, printable

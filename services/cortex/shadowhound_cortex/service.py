@@ -11,7 +11,8 @@ import structlog
 
 from shadowhound.errors import UserError
 from shadowhound.language.replies import ModelError
-from shadowhound.rpc.server import listening, termination
+from shadowhound.rpc.server import listening
+from shadowhound.termination import termination
 from shadowhound.v1.deliberation_pb2 import DeliberateReply, DeliberateRequest
 from shadowhound.v1.deliberation_pb2_grpc import DeliberationServicer, add_DeliberationServicer_to_server
 from shadowhound_cortex.backends import open_backend
@@ -54,6 +55,9 @@ class Deliberation(DeliberationServicer):
         started = time.monotonic()
         try:
             reply = await self._planner.deliberate(request, seconds)
+        except asyncio.CancelledError:
+            about.info("no plan", why=f"the caller gave up after {time.monotonic() - started:.3g} s")
+            raise
         except asyncio.TimeoutError:
             await fail(grpc.StatusCode.DEADLINE_EXCEEDED, f"the model did not answer in {seconds:.3g} s")
         except ModelError as error:

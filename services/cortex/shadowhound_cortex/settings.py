@@ -10,6 +10,7 @@ from shadowhound.perception.settings import CameraEmbeddingSettings
 from shadowhound.settings import AnyCase, UserPath
 
 OPENAI_URL = "https://api.openai.com/v1"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 NO_KEY = "none"  # given nothing, the client would send whatever OPENAI_API_KEY holds
 
 
@@ -74,7 +75,7 @@ class CortexSettings(AdapterSettings, CameraEmbeddingSettings):
     recall_count: int = Field(4, ge=1, le=100)
     recall_similarity: float = Field(0.45, ge=-1, le=1)
     use_local_embeddings: bool | None = Field(None, validation_alias="USE_LOCAL_EMBEDDINGS")
-    local_embeddings_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    local_embeddings_model: str = MINILM
     embeddings_base_url: ApiUrl = OPENAI_URL
     embeddings_model: str = "text-embedding-3-small"
     embeddings_api_key: Key | None = None

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 import numpy as np
+import structlog
 from numpy.typing import NDArray
 
 from shadowhound.errors import UserError
 from shadowhound.pretrained import LOADING, sentence_embedder
-from shadowhound_cortex.settings import NO_KEY, CortexSettings, is_openai
+from shadowhound_cortex.settings import MINILM, NO_KEY, CortexSettings, is_openai
 
 Vectors = NDArray[np.float32]
 Embed = Callable[[list[str]], Vectors]
+
+log = structlog.get_logger()
 
 
 def open_embedder(settings: CortexSettings) -> Embed:
@@ -19,10 +22,18 @@ def open_embedder(settings: CortexSettings) -> Embed:
 
 
 def _local(name: str) -> Embed:
+    """On one thread: the other cores and the GPU are the robot's and the planner's."""
+    if name == MINILM:
+        from shadowhound_cortex.memory.minilm import ONNX_EXPORT, MiniLM
+
+        try:
+            return MiniLM().embed
+        except OSError:  # an offline machine may have only the original
+            log.info("recall is slower until this has been downloaded", model=ONNX_EXPORT)
     with LOADING:
         import torch
 
-    torch.set_num_threads(1)  # the other cores and the GPU are the robot's and the planner's
+    torch.set_num_threads(1)
     return sentence_embedder(name)
 
 

@@ -108,7 +108,7 @@ class Keeper:
         index = Index(self._folder / "index", embed)
         texts = self.store.gists()
         stale = index.differences(texts)
-        gc.freeze()  # a full collection over torch's objects would outlast a recall's time limit
+        gc.freeze()  # a full collection over these libraries' objects would hold up a recall
         with self._news:
             self._index, self._problem = index, None
             self._changed(stale)

@@ -1,6 +1,6 @@
 """A finished mission as a memory."""
 
-from shadowhound.messages import step_from
+from shadowhound.step_messages import step_from
 from shadowhound.v1.common_pb2 import DOMAIN_REAL
 from shadowhound.v1.logger_pb2 import FinishedMission
 from shadowhound_cortex.memory.store import MAX_TEXT_CHARACTERS, Entry
