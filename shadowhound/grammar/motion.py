@@ -104,6 +104,8 @@ def _step(motion: Motion) -> Step:
     sizes = {amount.kind: amount.size for amount in motion.amounts}
     if len(sizes) < len(motion.amounts):
         raise Unclear("gives more than one amount")
+    if motion.verbs == {"TURN"} and not motion.directions and set(sizes) == {"angle"} and sizes["angle"] < 0:
+        return Step("nav.rotate", {"degrees": sizes["angle"]})  # the sign is the direction: left is positive
     if any(size < 0 for size in sizes.values()):
         raise Unclear("has a negative amount: give a direction instead")
     if "AIM" in motion.others and not (motion.directions and motion.amounts):
