@@ -42,8 +42,8 @@ Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
 class Sight:
     """What counts as looking: a camera's field of view and range, or the lidar's."""
 
-    fov: float
-    reach: float
+    fov: float  # rad
+    reach: float  # m
     near: float = 0.0  # m from the body's centre, within which the floor is under the picture
 
 

@@ -29,7 +29,14 @@ def plain_name(phrase: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _words(phrase: str) -> tuple[str, ...]:
-    return tuple(re.sub(r"(?<=[xsh])es$|(?<!s)s$", "", word) for word in plain_name(phrase).split())
+    return tuple(map(_stem, plain_name(phrase).split()))
+
+
+def _stem(word: str) -> str:
+    """The same for a noun and its plural, though it may be no word: "knif", "batteri"."""
+    for ending, stem in (("(?<!s)s", ""), ("(?<!s)se|(?<=[sxh])e", ""), ("[fv]e", "f"), ("ie|y", "i")):
+        word = re.sub(f"(?:{ending})$", stem, word)
+    return word
 
 
 def names(target: str, label: str) -> bool:
@@ -51,7 +58,7 @@ class KnownObject:
     position: Point
     confidence: float
     last_seen: float
-    doubt: float = LEAST_DOUBT_M
+    doubt: float = LEAST_DOUBT_M  # m by which its position may be off
     sightings: int = 1
     last_visited: float = -math.inf
 

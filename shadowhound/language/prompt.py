@@ -13,8 +13,8 @@ from functools import lru_cache
 from typing import Any
 
 from shadowhound.language.tools import Toolbox
-from shadowhound.messages import step_from
 from shadowhound.plans import Step
+from shadowhound.step_messages import step_from
 from shadowhound.v1.common_pb2 import Detection, SkillResult
 from shadowhound.v1.deliberation_pb2 import DeliberateRequest, Turn
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from shadowhound.language.tools import ANSWER, ASK, LIMIT_SPEED, MAX_CALLS, REFUSE, Toolbox
-from shadowhound.messages import step_message
 from shadowhound.plans import Step
+from shadowhound.step_messages import step_message
 from shadowhound.v1.common_pb2 import Constraints
 from shadowhound.v1.deliberation_pb2 import DeliberateReply
 

@@ -34,7 +34,7 @@ class Agent:
         self._plans_with_call: Counter[str] = Counter()
         self._slowly = False  # once the operator has asked for care, it holds for every later plan
         self._forbidden = False  # the operator has said not to do something
-        self.reasoner = "local"
+        self.reasoner = "local"  # who is credited with the result
 
     async def carry_out(self, decision: Decision) -> str:
         self.reasoner = decision.reasoner
@@ -57,9 +57,9 @@ class Agent:
         return last_word
 
     async def _loop(self, text: str, mission_id: str, confirm: bool) -> str:
-        understood = self._hear(text)
+        understood = self._hear(text)  # the grammar's plan for the whole order
         for _ in range(MAX_DELIBERATIONS):
-            local = self._fallback(understood)
+            local = self._fallback(understood)  # what is done now if no model answers
             decision = await self._decide(text, mission_id, local)
             if decision.kind == "question":
                 await self._ask(decision)
@@ -125,9 +125,9 @@ class Agent:
 
     def _starts_over(self, decision: Decision, local: Decision) -> bool:
         """Whether a model, part of the way through the grammar's plan, goes back instead of on."""
-        if not (self._done and local.kind == decision.kind == "plan") or _begins(local, decision.skills):
+        if not (self._done and local.kind == decision.kind == "plan") or _begins_with(local, decision.skills):
             return False
-        return _begins(decision, self._last_plan) or _begins(decision, self._done)
+        return _begins_with(decision, self._last_plan) or _begins_with(decision, self._done)
 
     async def _propose(self, decision: Decision) -> str | None:
         """None if the operator approves the plan, or else what they want changed."""
@@ -158,7 +158,7 @@ class Agent:
     def _check_bounds(self, decision: Decision, local: Decision) -> None:
         if len(self._steps.outcomes) + len(decision.skills) > MAX_STEPS:
             raise SkillFailed("too_many_steps", f"A mission is limited to {MAX_STEPS} steps.")
-        if _begins(local, decision.skills):
+        if _begins_with(local, decision.skills):
             return  # the operator's own order has these steps, however alike they are
         for step in map(step_of, decision.skills):
             if self._plans_with_call[str(step)] >= MAX_PLANS_WITH_A_CALL:
@@ -186,7 +186,7 @@ class Agent:
         return self._steps.outcomes[-1].result.message if self._steps.outcomes else "Nothing to do."
 
 
-def _begins(plan: Decision, skills: tuple[Skill, ...]) -> bool:
+def _begins_with(plan: Decision, skills: tuple[Skill, ...]) -> bool:
     return plan.skills[: len(skills)] == skills
 
 

@@ -35,7 +35,7 @@ async def first_valid(
     """
     deadline = now() + seconds
     waiting = deque(cortex for cortex in cortexes if cortex.up)
-    reasons = [f"{cortex.name} is down" for cortex in cortexes if not cortex.up]
+    reasons = [f"the cortex {cortex.name} is down" for cortex in cortexes if not cortex.up]
     running: dict[asyncio.Task[Decision], Cortex] = {}
     share_ends = now()
     try:
@@ -51,12 +51,12 @@ async def first_valid(
                 try:
                     return task.result()
                 except NoAnswer as error:
-                    reasons.append(f"{cortex.name}: {error}")
+                    reasons.append(f"the cortex {cortex.name}: {error}")
                     share_ends = now()
     finally:
         for task in running:
             task.cancel()
-    reasons += [f"{cortex.name} missed the {seconds:g} s deadline" for cortex in running.values()]
+    reasons += [f"the cortex {late.name} missed the {seconds:g} s deadline" for late in running.values()]
     raise NoAnswer("; ".join(reasons) or "no cortex is configured")
 
 

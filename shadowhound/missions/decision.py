@@ -7,15 +7,15 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from shadowhound.messages import step_from, step_message
 from shadowhound.pilot.orders import Limits
 from shadowhound.skills.catalogue import Catalogue, InvalidPlan, step_of
 from shadowhound.skills.skill import Skill
+from shadowhound.step_messages import step_from, step_message
 from shadowhound.v1.brainstem_pb2 import Plan
 from shadowhound.v1.common_pb2 import Constraints, SkillCall
 from shadowhound.v1.deliberation_pb2 import DeliberateReply, DeliberateRequest
 
-MAX_TEXT = 2000  # of a model's words that are passed on
+MAX_TEXT = 2000  # characters of a model's words that are passed on
 SLOWEST = 0.2  # m/s and rad/s; a Go2 may not move at all below this
 
 Kind = Literal["plan", "question", "answer", "refusal", "undecided"]

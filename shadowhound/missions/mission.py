@@ -7,7 +7,6 @@ from collections.abc import Callable
 import structlog
 
 from shadowhound.grammar import MAX_CHARACTERS, is_stop, understand
-from shadowhound.messages import step_from
 from shadowhound.missions.agent import Agent
 from shadowhound.missions.context import Context
 from shadowhound.missions.decision import Decision
@@ -18,6 +17,7 @@ from shadowhound.missions.steps import StepRunner
 from shadowhound.skills.catalogue import Catalogue, InvalidPlan, step_of
 from shadowhound.skills.motion import Stop
 from shadowhound.skills.robot import SkillFailed
+from shadowhound.step_messages import step_from
 from shadowhound.v1.brainstem_pb2 import MissionEvent, MissionRequest
 from shadowhound.v1.common_pb2 import MissionResult
 

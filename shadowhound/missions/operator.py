@@ -8,8 +8,8 @@ from shadowhound.v1.brainstem_pb2 import Question
 
 
 class Operator:
-    def __init__(self, journal: Journal, interactive: bool, patience: float) -> None:
-        self._journal, self._interactive, self._patience = journal, interactive, patience
+    def __init__(self, journal: Journal, interactive: bool, patience_s: float) -> None:
+        self._journal, self._interactive, self._patience_s = journal, interactive, patience_s
         self._answer: asyncio.Future[str | None] | None = None
         self.gone = asyncio.Event()
 
@@ -18,7 +18,7 @@ class Operator:
         if self._interactive and not self.gone.is_set():
             self._answer = asyncio.get_running_loop().create_future()
             try:
-                await asyncio.wait([self._answer], timeout=self._patience)
+                await asyncio.wait([self._answer], timeout=self._patience_s)
                 if self._answer.done() and (text := self._answer.result()) is not None:
                     self._journal.answered(text)
                     return text

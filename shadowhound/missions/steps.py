@@ -7,7 +7,6 @@ import structlog
 
 from shadowhound.awareness.world import now
 from shadowhound.geometry import Point
-from shadowhound.messages import step_message, struct_message
 from shadowhound.missions.context import Context
 from shadowhound.missions.journal import Journal
 from shadowhound.missions.operator import Operator
@@ -15,6 +14,7 @@ from shadowhound.pilot.orders import Fence, Limits
 from shadowhound.skills.catalogue import step_of
 from shadowhound.skills.robot import Robot, SkillFailed, anchored_site
 from shadowhound.skills.skill import Done, Skill
+from shadowhound.step_messages import step_message, struct_message
 from shadowhound.v1.common_pb2 import SkillResult, StepOutcome
 
 log = structlog.get_logger()
@@ -75,7 +75,7 @@ class StepRunner:
             context.voice,
         )
         # The skill has a task of its own, so that one which ignores cancellation holds nothing up.
-        work = asyncio.create_task(_without_exit(skill, robot))
+        work = asyncio.create_task(_run_checked(skill, robot))
         watch = asyncio.create_task(self._unattended(skill))
         try:
             await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
@@ -109,8 +109,11 @@ class StepRunner:
         return Fence(tuple(zones.values()), self._centre, self._context.mission_radius)
 
 
-async def _without_exit(skill: Skill, robot: Robot) -> Done:
+async def _run_checked(skill: Skill, robot: Robot) -> Done:
     try:
-        return await skill.run(robot)
+        done = await skill.run(robot)
     except SystemExit as error:  # asyncio would let this end the brainstem
         raise RuntimeError("the skill tried to exit") from error
+    if not isinstance(done, Done):
+        raise TypeError(f"`run` must return Done(message), not {type(done).__name__}")
+    return done

@@ -12,7 +12,7 @@ from shadowhound.awareness.world import IN_VIEW_S, World, now
 from shadowhound.geometry import Point, Pose
 from shadowhound.pilot import orders
 from shadowhound.pilot.events import Finished
-from shadowhound.skills.robot import OBSTRUCTIONS, Robot, SkillFailed, confirmed
+from shadowhound.skills.robot import Robot, SkillFailed, raise_unless_obstructed
 from shadowhound.skills.sight import SightedSkill, check_camera, focus, look
 from shadowhound.skills.skill import Name
 
@@ -68,7 +68,7 @@ class _Search:
                 motion.cancel()
                 return leader
             await asyncio.sleep(GLANCE_S)
-        _raise_if_fatal(motion.result())
+        raise_unless_obstructed(motion.result())
         await look(self._robot)
         return self._in_view(near)
 
@@ -116,7 +116,7 @@ async def _keep_up(robot: Robot, leader: KnownObject) -> None:
     while now() - leader.last_seen < LOST_S:
         check_camera(robot)
         if motion and motion.done():
-            _raise_if_fatal(motion.result())
+            raise_unless_obstructed(motion.result())
             motion = None
         if motion is None or math.dist(aimed_at, leader.position) > SLACK_M:
             aimed_at = leader.position
@@ -126,8 +126,3 @@ async def _keep_up(robot: Robot, leader: KnownObject) -> None:
                 motion.cancel()
                 motion = None
         await asyncio.sleep(GLANCE_S)
-
-
-def _raise_if_fatal(finished: Finished) -> None:
-    if finished.reason not in OBSTRUCTIONS:
-        confirmed(finished)

@@ -84,9 +84,15 @@ class Robot:
 
 
 def confirmed(finished: Finished) -> Finished:
+    """Raises SkillFailed, with the pilot's reason, unless the order succeeded."""
     if not finished.success:
         raise SkillFailed(finished.reason, finished.message, fatal=finished.reason not in OBSTRUCTIONS)
     return finished
+
+
+def raise_unless_obstructed(finished: Finished) -> Finished:
+    """As `confirmed`, for a skill that has another way to try when this one is barred."""
+    return finished if finished.reason in OBSTRUCTIONS else confirmed(finished)
 
 
 def anchored_site(world: World) -> Site:

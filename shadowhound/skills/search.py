@@ -11,8 +11,7 @@ from shadowhound.awareness.objects import KnownObject
 from shadowhound.awareness.world import IN_VIEW_S, now
 from shadowhound.geometry import Pose
 from shadowhound.pilot import orders
-from shadowhound.pilot.events import Finished
-from shadowhound.skills.robot import Robot, SkillFailed, confirmed
+from shadowhound.skills.robot import Robot, SkillFailed, confirmed, raise_unless_obstructed
 from shadowhound.skills.sight import (
     Outlook,
     SightedSkill,
@@ -89,7 +88,7 @@ class Survey:
                 self.coverage.mark_tried(viewpoint)
                 return
         self.coverage.mark_tried(viewpoint)
-        if _obstruction(motion.result()):
+        if not raise_unless_obstructed(motion.result()).success:
             self.unreached += 1
             self.coverage.give_up_on(viewpoint)
             return
@@ -101,17 +100,6 @@ class Survey:
     def summary(self) -> str:
         unreached = f", but could not get to {self.unreached} viewpoints" if self.unreached else ""
         return f"Looked over {self.coverage.seen_m2:.0f} m² of floor{unreached}."
-
-
-def _obstruction(finished: Finished) -> SkillFailed | None:
-    """Why the way was barred, if it was. Any other failure is raised."""
-    try:
-        confirmed(finished)
-    except SkillFailed as failure:
-        if failure.fatal:
-            raise
-        return failure
-    return None
 
 
 def _sight(outlook: Outlook) -> Sight:
@@ -135,7 +123,7 @@ async def approach(robot: Robot, known: KnownObject) -> bool:
         return True
     # A robot that came round a corner on top of it is too near to see it.
     if (short := STAND_OFF_M - math.dist(robot.pose.position, known.position)) > RE_AIM_M:
-        _obstruction(await robot.begin(orders.Walk(-short, 0.0)))
+        raise_unless_obstructed(await robot.begin(orders.Walk(-short, 0.0)))
         if await _shows_itself(robot, known):
             return True
     robot.world.objects.forget(known)

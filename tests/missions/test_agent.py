@@ -5,12 +5,12 @@ import math
 
 import pytest
 
-from shadowhound.messages import step_message
 from shadowhound.missions.bounds import MAX_DELIBERATIONS, MAX_PLANS_WITH_A_CALL
 from shadowhound.missions.cortexes import NoAnswer
 from shadowhound.plans import Step
 from shadowhound.simulation.conditions import Conditions, Spell
 from shadowhound.simulation.scene import Box, Scene
+from shadowhound.step_messages import step_message
 from shadowhound.v1.common_pb2 import Constraints, SkillResult
 from shadowhound.v1.deliberation_pb2 import DeliberateReply as Reply
 from shadowhound.v1.deliberation_pb2 import DeliberateRequest

@@ -131,6 +131,18 @@ def test_a_skill_that_crashes_mid_stride_stops_the_robot(avatar, crash):
     assert 0.1 < robot.engine.pose.x < 1
 
 
+def test_a_skill_that_returns_nothing_is_told_what_to_return(avatar):
+    class Mute(Skill):
+        """Forget to return."""
+
+        skill = "test.mute"
+
+        async def run(self, robot):
+            pass
+
+    assert "must return Done" in avatar(skills=[Mute]).skill("test.mute").message
+
+
 def test_a_skill_that_ignores_a_stop_cannot_move_the_robot_again(avatar):
     class Stubborn(Skill):
         """Keep walking."""

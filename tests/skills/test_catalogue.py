@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shadowhound.errors import UserError
-from shadowhound.messages import step_from, step_message
 from shadowhound.plans import Step
 from shadowhound.skills import Done, Skill
 from shadowhound.skills.catalogue import Catalogue, InvalidPlan, load_catalogue, step_of
+from shadowhound.step_messages import step_from, step_message
 
 CATALOGUE = load_catalogue()
 VALUES = st.recursive(
