@@ -37,7 +37,7 @@ def _trot(engine: MujocoEngine, seconds: float) -> tuple[float, list[Frame]]:
 def command(seconds: float, seed: int, as_json: bool) -> None:
     """Time a trot in a furnished room, with the lidar, without and with the camera, in processor time."""
     scene, perceiver = furnished_room(seed), Perceiver([ColourDetector()], load_budgets().perception)
-    perceiver.see(_trot(MujocoEngine(scene), 0.1)[1][0])  # whatever is compiled is compiled now
+    perceiver.see(_trot(MujocoEngine(scene), 0.1)[1][0])  # so that no first-use cost is timed
     blind, _ = _trot(MujocoEngine(scene, camera=False), seconds)
     sighted, frames = _trot(MujocoEngine(scene), seconds)
     began = time.process_time()
