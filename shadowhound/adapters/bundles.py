@@ -1,6 +1,7 @@
 """A bundle: a folder of JSON and safetensors, with one signed manifest over all of it."""
 
 import hashlib
+import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +92,7 @@ class Manifest(Plain):
 
 @dataclass(frozen=True)
 class Bundle:
-    """One that has been verified."""
+    """One whose signature and files have been verified."""
 
     folder: Path
     manifest: Manifest
@@ -106,6 +107,11 @@ class Bundle:
     def language(self) -> Path | None:
         """A standard PEFT folder."""
         return self.folder / LANGUAGE if "language" in self.manifest.learned else None
+
+
+def version_of(bundle: Bundle | None) -> int:
+    """0 stands for the shipped defaults."""
+    return bundle.version if bundle else 0
 
 
 def sign(folder: Path, manifest: Manifest, key: Ed25519PrivateKey) -> None:
@@ -149,6 +155,13 @@ def open_bundle(folder: Path, trusted: Collection[str]) -> Bundle:
 def versions_in(folder: Path) -> list[int]:
     """Of the bundles in a folder that names each by its version, newest first."""
     return sorted((int(path.name) for path in folder.glob("*") if path.name.isdecimal()), reverse=True)
+
+
+def discard(folder: Path) -> None:
+    """Delete a bundle, so that it is never seen half gone."""
+    rubbish = folder.with_name("discarded")
+    shutil.rmtree(rubbish, ignore_errors=True)  # what a power cut left
+    shutil.rmtree(folder.rename(rubbish))
 
 
 def _parsed(kind: type[Values], content: bytes, name: str) -> Values:

@@ -14,6 +14,7 @@ from shadowhound.adapters.bundles import (
     Damaged,
     Manifest,
     Mismatched,
+    discard,
     open_bundle,
     read_manifest,
     versions_in,
@@ -80,9 +81,10 @@ class Store:
             except UserError as error:
                 raise UserError(f"version {to} cannot be used: {error}") from None
         floor = chosen.version - 1 if to is None else to
+        # Those that are being passed over too, or a change of settings would bring them back.
         # Oldest first, so that a power cut cannot leave the robot on one in between.
         for version in reversed(self.versions()):
-            if floor < version <= chosen.version and version not in barred:
+            if version > floor and version not in barred:
                 self.bar(version, "the operator rolled it back")
 
     def begin_staging(self, content: bytes, signature: bytes) -> Manifest:
@@ -116,5 +118,4 @@ class Store:
         versions, barred = self.versions(), self.barred()
         usable, others = [v for v in versions if v not in barred], [v for v in versions if v in barred]
         for version in {*usable[KEPT:], *others[KEPT:]} - {*in_use}:
-            (self.folder / str(version)).rename(self._incoming)  # so that it is never seen half gone
-            self.abandon_staging()
+            discard(self.folder / str(version))

@@ -6,8 +6,8 @@ import numpy as np
 
 from shadowhound.adapters import bundles
 from shadowhound.adapters.keys import public_key, signing_key
-from shadowhound.messages import step_message
 from shadowhound.settings import load_settings
+from shadowhound.step_messages import step_message
 from shadowhound.trajectory.entries import Entry
 from shadowhound.trajectory.recorder import Recorder
 from shadowhound.trajectory.writer import LogWriter
@@ -16,6 +16,7 @@ from shadowhound.v1.common_pb2 import DOMAIN_SIM, Detection, MissionResult, Skil
 from shadowhound_nightly.settings import NightlySettings
 
 NOBODY = "127.0.0.1:1"
+LORA = {"language/adapter_config.json": b"{}", "language/adapter_model.safetensors": b"weights"}
 
 
 def settings_in(folder, **fields):

@@ -1,6 +1,7 @@
 """What a robot's store takes, refuses and goes back to."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,9 +13,7 @@ from shadowhound.adapters.settings import AdapterSettings
 from shadowhound.adapters.store import KEPT, Store
 from shadowhound.errors import UserError
 from shadowhound.settings import load_settings
-from tests.nightly.rig import make_bundle
-
-LORA = {"language/adapter_config.json": b"{}", "language/adapter_model.safetensors": b"weights"}
+from tests.nightly.rig import LORA, make_bundle
 
 
 @pytest.fixture
@@ -110,6 +109,20 @@ def test_a_rollback_bars_the_abandoned_bundle_for_good(store, bundle):
     assert (running(store), sorted(store.barred())) == (0, [1, 2, 3])
 
 
+def test_a_rollback_also_bars_a_newer_bundle_that_was_being_passed_over(store, bundle, tmp_path):
+    trusted = public_key(signing_key(tmp_path / "spark"))
+    with_model = Store(
+        load_settings(
+            AdapterSettings, None, data_dir=tmp_path / "thor", nightly_keys=trusted, local_model="m"
+        )
+    )
+    stage(with_model, bundle(1))
+    stage(with_model, bundle(2, files=LORA, base_model="m"))
+    assert (running(with_model), running(store)) == (2, 1)
+    store.roll_back(0)
+    assert running(with_model) == 0
+
+
 def test_a_kept_bundle_is_verified_again_before_it_runs(store, bundle):
     for version in (1, 2, 3):
         stage(store, bundle(version))
@@ -127,6 +140,12 @@ def test_old_bundles_are_pruned_but_never_the_one_in_use(store, bundle):
         stage(store, bundle(version))
     store.prune(in_use=[1])
     assert store.versions() == [*range(KEPT + 2, 2, -1), 1]
+
+
+def test_a_night_and_the_service_can_use_the_signing_key_at_once(tmp_path):
+    key = public_key(signing_key(tmp_path))
+    with ThreadPoolExecutor(4) as pool:
+        assert {*map(public_key, pool.map(signing_key, [tmp_path] * 200))} == {key}
 
 
 def test_the_signing_key_is_made_once_and_only_its_owner_can_read_it(tmp_path):

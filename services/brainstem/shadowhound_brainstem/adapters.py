@@ -8,9 +8,10 @@ from typing import NoReturn
 import structlog
 from google.protobuf import json_format
 
-from shadowhound.adapters.bundles import Bundle
+from shadowhound.adapters.bundles import Bundle, version_of
 from shadowhound.adapters.store import Store
 from shadowhound.durable import write_durably
+from shadowhound.trajectory.recorder import Recorder
 from shadowhound.v1.adapters_pb2 import AdapterStatus, LoadReply, LoadRequest, NightOutcome, NightReport
 from shadowhound_brainstem.remote_cortex import RemoteCortex
 from shadowhound_brainstem.settings import BrainstemSettings
@@ -20,11 +21,6 @@ REPORTS_KEPT = 14
 log = structlog.get_logger()
 
 
-def names_of(bundle: Bundle | None) -> dict[str, str]:
-    """Each adapter in a bundle, named by the version that first carried it."""
-    return {kind: f"v{version}" for kind, version in bundle.manifest.learned.items()} if bundle else {}
-
-
 class Adapters:
     """`activate` must change everything at once, without awaiting, so that no mission can begin meanwhile."""
 
@@ -32,12 +28,13 @@ class Adapters:
         self,
         settings: BrainstemSettings,
         cortexes: Sequence[RemoteCortex],
+        recorder: Recorder,
         is_idle: Callable[[], bool],
         activate: Callable[[Bundle | None], None],
     ) -> None:
         self.store = Store(settings)
         self.changing = asyncio.Lock()  # held for any change to the store
-        self._settings, self._cortexes = settings, cortexes
+        self._settings, self._cortexes, self._recorder = settings, cortexes, recorder
         self._is_idle, self._activate = is_idle, activate
         self._night_file = self.store.folder / "last_night.json"
         self._night: NightOutcome | None = None
@@ -45,13 +42,14 @@ class Adapters:
             self._night = json_format.Parse(self._night_file.read_bytes(), NightOutcome())
         self._chosen, self._problem = self._choose()
         self.active = self._chosen
-        self._unserved = ""
+        self._unserved = ""  # why no cortex serves the chosen bundle's LoRA
+        self._note_in_use(lora_served=False)
 
     def status(self) -> AdapterStatus:
         return AdapterStatus(
-            active=_version(self.active),
-            staged=None if self._chosen == self.active else _version(self._chosen),
-            in_use=names_of(self.active),
+            active=version_of(self.active),
+            staged=None if self._chosen == self.active else version_of(self._chosen),
+            in_use=self._recorder.adapters,
             problem=self._problem or self._unserved,
             last_night=self._night,
         )
@@ -74,28 +72,39 @@ class Adapters:
     async def run(self) -> NoReturn:
         while True:
             chosen = self._chosen
-            ready = await self._has_language(chosen)
-            if ready and chosen == self._chosen != self.active and self._is_idle():
+            lora = await self._load_lora(chosen)
+            usable = chosen == self._chosen and not lora & {LoadReply.LOADING, LoadReply.FAILED}
+            if usable and chosen != self.active and self._is_idle():
                 self.active = chosen
                 self._activate(chosen)
-                log.info("adapters activated", version=_version(chosen), **names_of(chosen))
+                log.info("adapters activated", version=version_of(chosen))
+            if chosen == self.active:
+                self._note_in_use(lora_served=LoadReply.READY in lora)
             await asyncio.sleep(self._settings.budgets.nightly.activation_check_s)
 
-    async def _has_language(self, bundle: Bundle | None) -> bool:
-        """Whether no cortex is still loading its LoRA. A bundle whose LoRA fails to load is barred."""
+    def _note_in_use(self, *, lora_served: bool) -> None:
+        """Records name each adapter by the version that first carried it, and a LoRA only if it can plan."""
+        learned = self.active.manifest.learned if self.active else {}
+        self._recorder.adapters = {
+            kind: f"v{version}" for kind, version in learned.items() if lora_served or kind != "language"
+        }
+
+    async def _load_lora(self, bundle: Bundle | None) -> set[LoadReply.State.ValueType]:
+        """How loading it is going on the cortexes that are up. A bundle whose LoRA fails is barred."""
         if not (bundle and bundle.language):
             self._unserved = ""
-            return True
+            return set()
         request = LoadRequest(robot_id=self._settings.robot_id, version=bundle.version)
         replies = await asyncio.gather(*(cortex.load(request) for cortex in self._cortexes if cortex.up))
-        for reply in replies:
-            if reply.state == LoadReply.FAILED:
-                await self._bar(bundle, f"its LoRA failed to load: {reply.problem[:300]}")
-                return False
-        served = any(reply.state in (LoadReply.LOADING, LoadReply.READY) for reply in replies)
-        why = next((reply.problem[:300] for reply in replies if reply.problem), "none is on board and up")
-        self._unserved = "" if served else f"no cortex serves the LoRA of version {bundle.version}: {why}"
-        return all(reply.state != LoadReply.LOADING for reply in replies)
+        states = {reply.state for reply in replies}
+        if failure := next((reply for reply in replies if reply.state == LoadReply.FAILED), None):
+            await self._bar(bundle, f"its LoRA failed to load: {failure.problem[:300]}")
+        elif states & {LoadReply.LOADING, LoadReply.READY}:
+            self._unserved = ""
+        else:
+            why = next((reply.problem[:300] for reply in replies if reply.problem), "none is on board and up")
+            self._unserved = f"no cortex serves the LoRA of version {bundle.version}: {why}"
+        return states
 
     async def _bar(self, bundle: Bundle, why: str) -> None:
         log.error("bundle barred", version=bundle.version, why=why)
@@ -112,7 +121,3 @@ class Adapters:
             return self.store.choose()
         except OSError as error:  # a failing disk must not keep the robot from starting
             return None, f"no bundle is used: {error}"
-
-
-def _version(bundle: Bundle | None) -> int:
-    return bundle.version if bundle else 0

@@ -104,10 +104,7 @@ class AdaptersServicer(adapters_pb2_grpc.AdaptersServicer):
             bundle = self._store.open(version)
         except UserError as error:
             return pb.KeptBundle(version=version, problem=str(error))
-        names = [
-            MANIFEST,
-            *(name for name in (GATE, NAVIGATION, PERCEPTION) if name in bundle.manifest.files),
-        ]
+        names = {MANIFEST, *bundle.manifest.files.keys() & {GATE, NAVIGATION, PERCEPTION}}
         files = {name: (bundle.folder / name).read_text("utf-8", "replace") for name in names}
         return pb.KeptBundle(version=version, files=files)
 

@@ -25,7 +25,7 @@ from shadowhound.v1.body_pb2 import BodyDescription
 from shadowhound.v1.common_pb2 import DOMAIN_REAL, DOMAIN_SIM
 from shadowhound.v1.trajectory_pb2 import Record
 from shadowhound.voice.voice import Voice
-from shadowhound_brainstem.adapters import Adapters, names_of
+from shadowhound_brainstem.adapters import Adapters
 from shadowhound_brainstem.control import wire
 from shadowhound_brainstem.control_link import ControlLink, Report
 from shadowhound_brainstem.perception_link import PerceptionLink
@@ -68,7 +68,7 @@ class Brainstem:
         self.perception = PerceptionLink(settings, self.context)
         if settings.verify:
             self.world.eyes.verifier = partial(first_verdict, self.cortexes)
-        self.adapters = Adapters(settings, self.cortexes, self._is_idle, self._adopt)
+        self.adapters = Adapters(settings, self.cortexes, self.recorder, self._is_idle, self._adopt)
         self._adopt(self.adapters.active)
         described = settings.model_dump(mode="json", exclude_none=True) | {
             "budgets": msgspec.json.encode(budgets).decode()
@@ -94,7 +94,6 @@ class Brainstem:
         self.world.least_confidence = bundle.perception.thresholds if bundle else {}
         for cortex in self.cortexes:
             cortex.bundle = bundle.version if bundle and bundle.language else 0
-        self.recorder.adapters = names_of(bundle)
 
     async def latch(self) -> None:
         """Stop first, and only then wait for the disk. Raises OSError if a restart would lose the latch."""
