@@ -20,9 +20,13 @@ from shadowhound_cli.status import show_adapters
 VERSION = click.IntRange(0, (1 << 31) - 1)
 
 
-@click.group()
-def command() -> None:
-    """See and undo what the robot has learned. These ask the running brainstem."""
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """See and undo what the robot has learned, by asking the running brainstem. The default is `list`."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_bundles, as_json=as_json)
 
 
 @command.command("list")
@@ -43,14 +47,16 @@ def list_bundles(as_json: bool) -> None:
 @click.argument("version", type=VERSION, required=False)
 @json_option
 def show(version: int | None, as_json: bool) -> None:
-    """Show what a bundle holds and why it passed the gate. The default is the active one."""
+    """Show what a bundle holds and why it passed the gate.
+
+    The default is the active one.
+    """
     kept = _kept()
     version = kept.status.active if version is None else version
     bundle = next((_described(each, kept) for each in kept.bundles if each.version == version), None)
     if bundle is None:
-        raise UserError(
-            f"the robot keeps no version {version}" if version else "the defaults are not a bundle"
-        )
+        why = f"the robot keeps no version {version}" if version else "the shipped defaults have no bundle"
+        raise UserError(f"{why}: `shadowhound adapters` lists those that are kept")
     if as_json:
         print_json(bundle)
         return
@@ -70,13 +76,18 @@ def show(version: int | None, as_json: bool) -> None:
 @click.option("--to", type=VERSION, help="A kept version, or 0 for the defaults. Unset, the one before.")
 @json_option
 def rollback(to: int | None, as_json: bool) -> None:
-    """Go back to an earlier bundle as soon as the robot is idle, and bar those after it for good."""
+    """Go back to an earlier bundle.
+
+    The robot changes as soon as it is idle, and every newer bundle is barred for good.
+    """
     with adapters_stub() as (stub, timeout):
         status = stub.Rollback(pb.RollbackRequest(version=to), timeout)
     if as_json:
         print_json(to_json(status))
-    else:
-        show_adapters(status)
+        return
+    version = status.staged if status.HasField("staged") else status.active
+    when = "as soon as the robot is idle" if status.HasField("staged") else "now"
+    say("rollback", f"to {f'version {version}' if version else 'the shipped defaults'}, {when}", "bold")
 
 
 @contextlib.contextmanager

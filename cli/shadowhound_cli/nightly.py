@@ -82,8 +82,8 @@ def _run(only: str | None, as_json: bool) -> None:
     # Otherwise torch's threads spin for one another, and crawl if anything else wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     night = stages.run(settings, (lambda *_: None) if as_json else say, only)
-    failed, outcome = any(work.has("failed") for work in night.works()), night.read("outcome", Outcome)
-    failed |= bool(outcome and outcome.refused)
+    outcome = night.read("outcome", Outcome)
+    failed = any(work.has("failed") for work in night.works()) or bool(outcome and outcome.refused)
     if as_json:
         ending = msgspec.to_builtins(outcome) | {"report": str(night.report)} if outcome else {}
         print_json({"success": not failed, "night": night.id, **ending})

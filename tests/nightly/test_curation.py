@@ -18,7 +18,7 @@ from shadowhound_cortex.service import running
 from shadowhound_nightly.curation.curate import curate
 from shadowhound_nightly.curation.experience import Experience
 from shadowhound_nightly.curation.legs import SEEN_THROUGH_M
-from shadowhound_nightly.results import wording
+from shadowhound_nightly.orders import wording
 from shadowhound_nightly.robots import Robot
 from shadowhound_nightly.walks import Course
 from tests.cortex.helpers import settings_with

@@ -6,7 +6,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from shadowhound.adapters.bundles import NAVIGATION, PERCEPTION
+from shadowhound.adapters.bundles import NAVIGATION, PERCEPTION, versions_in
 from shadowhound.adapters.keys import public_key, signing_key
 from shadowhound.plans import Step
 from shadowhound.trajectory import Filter, Log
@@ -17,8 +17,9 @@ from shadowhound_nightly.results import Pair
 from shadowhound_nightly.robots import Robot
 from shadowhound_nightly.training.language import fit_lora
 from tests.cortex.llama_tools import MODEL
-from tests.nightly.rig import archive, false_alarms, make_bundle, settings_in
-from tests.stacks import patient_stack, shadowhound, until
+from tests.nightly.rig import LORA, archive, false_alarms, make_bundle, settings_in
+from tests.stacks import patient_stack, shadowhound
+from tests.waiting import eventually, status_when
 
 
 @pytest.fixture
@@ -46,8 +47,8 @@ async def command(stack, *arguments):
 
 async def test_a_bundle_waits_for_its_robot_then_for_the_missions_end_and_can_be_rolled_back(tmp_path, spark):
     adapters = {NAVIGATION: b'{"tuned": {"pace": 0.6}}', PERCEPTION: b'{"thresholds": {"orange ball": 1}}'}
-    make_bundle(spark.bundles / "1", tmp_path / "spark", 1, adapters)
-    with thor(tmp_path, scene="living_room") as stack:
+    make_bundle(spark.bundles / "1", tmp_path / "spark", 1, adapters | LORA, base_model=MODEL)
+    with thor(tmp_path, scene="living_room", local_model=MODEL) as stack:
         settings = spark_settings(tmp_path, stack)
         assert "cannot be reached" in dock.deliver_bundles(settings).missed[stack.address("brainstem")]
         stack.start("brainstem", "avatar", "logger")
@@ -60,17 +61,17 @@ async def test_a_bundle_waits_for_its_robot_then_for_the_missions_end_and_can_be
             status = (await robot.status()).adapters
             assert (status.active, status.staged) == (0, 1)
             await robot.stop()
-            await until(robot, lambda status: status.adapters.active == 1)
+            await status_when(robot, lambda status: status.adapters.active == 1)
             assert (await robot.skill("nav.goto", x=1.2, y=0)).success
 
             shown = json.loads(await command(stack, "adapters", "show", "--json"))
             assert (shown["state"], shown["navigation"]) == ("active", {"tuned": {"pace": 0.6}})
             assert "pace 0.6" in await command(stack, "adapters", "show", "1")
-            await until(robot, lambda status: not status.log.pending)
+            await status_when(robot, lambda status: not status.log.pending)
             await command(stack, "log", "rate", "bad", "--comment", "too slow")
-            await command(stack, "adapters", "rollback")
-            await until(robot, lambda status: status.adapters.active == 0 and not status.log.pending)
-            assert "barred; the operator rolled it back" in await command(stack, "adapters", "list")
+            assert "to the shipped defaults" in await command(stack, "adapters", "rollback")
+            await status_when(robot, lambda status: status.adapters.active == 0 and not status.log.pending)
+            assert "barred; the operator rolled it back" in await command(stack, "adapters")
 
             night = await asyncio.to_thread(stages.run, settings, lambda *_: None)
             assert (await robot.status()).adapters.active == 0
@@ -85,33 +86,49 @@ async def test_a_bundle_waits_for_its_robot_then_for_the_missions_end_and_can_be
     log = Log(spark.archive)
     walk, wait = log.missions()
     starts = [next(log.mission_records(mission)).record.mission.adapters for mission in (wait, walk)]
-    assert starts == [{}, {"navigation": "v1", "perception": "v1"}]
+    assert starts == [{}, {"navigation": "v1", "perception": "v1"}], "no cortex served the LoRA"
     steps = [record.navigation for record, _ in log.mission_records(walk)]
-    assert (
-        0 < max(step.action.vx for step in steps if step.decision.type == "follow_route") <= 0.6 * 0.6 + 1e-6
-    )
+    fastest = max(step.action.vx for step in steps if step.decision.type == "follow_route")
+    assert 0 < fastest <= 0.6 * 0.6 + 1e-6  # the pace, of the speed limit
     ((rating, _),) = log.records(Filter(kind="rating"))
     assert (rating.rating.mission_id, rating.outcome_score, rating.scored_by) == (walk.id, 0, "operator")
 
 
+async def test_the_spark_prunes_old_bundles_but_none_that_the_robot_could_go_back_to(tmp_path, spark):
+    with thor(tmp_path) as stack:
+        stack.start("brainstem")
+        await stack.ready()
+        settings = spark_settings(tmp_path, stack)
+        for signed_while_away in ([1], range(2, 10)):
+            for version in signed_while_away:
+                make_bundle(spark.bundles / str(version), tmp_path / "spark", version)
+            dock.deliver_bundles(settings)
+        dock.deliver_bundles(settings)
+        assert versions_in(spark.bundles) == [9, 8, 7, 6, 5, 1]
+        assert "to version 1" in await command(stack, "adapters", "rollback")
+        dock.fetch_logs(settings)
+    assert spark.incumbent("sim").version == 1
+
+
 @pytest.mark.long
-async def test_the_service_resumes_a_night_and_serves_a_robot_when_it_appears(tmp_path, spark, request):
+async def test_the_service_resumes_a_timers_night_and_serves_a_robot_when_it_appears(
+    tmp_path, spark, request
+):
     archive(tmp_path / "spark", false_alarms().records)
     night = Night.begin(tmp_path / "spark")
     (budgets := tmp_path / "often.yaml").write_text("nightly: {dock_check_s: 0.2}")
     with thor(tmp_path) as stack:
         own = {"SHADOWHOUND_DATA_DIR": str(tmp_path / "spark"), "SHADOWHOUND_BUDGETS": str(budgets)}
+        own["SHADOWHOUND_NIGHTLY_AT"] = "none"
         service = shadowhound("serve", "nightly", env=stack.environment | own)
         request.addfinalizer(lambda: (service.terminate(), service.communicate()))
-        while not night.finished:
-            assert service.poll() is None, service.stderr.read()
-            await asyncio.sleep(0.1)
+        await eventually(lambda: night.finished or service.poll() is not None)
+        assert night.finished, service.stderr.read()
         stack.start("brainstem", "logger")
         await stack.ready()
         async with stack.client() as robot:
-            status = await until(robot, lambda s: s.adapters.active and s.adapters.last_night.summary)
-            while status.session_id not in (session for _, session in Log(spark.archive).sessions()):
-                await asyncio.sleep(0.1)
+            status = await status_when(robot, lambda s: s.adapters.active and s.adapters.last_night.summary)
+            await eventually(lambda: ("go2", status.session_id) in Log(spark.archive).sessions())
     assert status.adapters.in_use == {"perception": "v1"}
     assert status.adapters.last_night.summary.startswith("Version 1 has new perception.")
 
@@ -129,19 +146,23 @@ async def test_the_on_board_cortex_serves_a_new_lora_and_one_that_cannot_load_is
         async with stack.client() as robot:
             make_bundle(spark.bundles / "1", tmp_path / "spark", 1, files, base_model=MODEL)
             dock.deliver_bundles(spark_settings(tmp_path, stack))
-            await until(robot, lambda status: status.adapters.active == 1)
+            await status_when(robot, lambda status: status.adapters.in_use == {"language": "v1"})
             result = await robot.do("shimmy")
             assert (result.success, result.message) == (True, "Waited 0.5 s.")
 
             make_bundle(spark.bundles / "2", tmp_path / "spark", 2, broken, base_model=MODEL)
             dock.deliver_bundles(spark_settings(tmp_path, stack))
-            status = await until(robot, lambda status: status.adapters.problem)
+            status = await status_when(robot, lambda status: status.adapters.problem)
             assert "its LoRA failed to load" in status.adapters.problem
             assert (status.adapters.active, (await robot.plan("shimmy")).model) == (1, f"{MODEL}+v1")
 
-            make_bundle(spark.bundles / "3", tmp_path / "spark", 3, files, base_model=MODEL)
-            stack.stop("cortex")
+            carried = {"base_model": MODEL, "learned": {"language": 1}}
+            make_bundle(spark.bundles / "3", tmp_path / "spark", 3, files, **carried)
             dock.deliver_bundles(spark_settings(tmp_path, stack))
-            await until(
-                robot, lambda status: "no cortex serves the LoRA of version 3" in status.adapters.problem
-            )
+            await status_when(robot, lambda status: status.adapters.active == 3)
+            assert (await robot.plan("shimmy")).model == f"{MODEL}+v1"
+
+            stack.stop("cortex")
+            status = await status_when(robot, lambda status: status.adapters.problem)
+            assert "no cortex serves the LoRA of version 3" in status.adapters.problem
+            assert status.adapters.in_use == {}

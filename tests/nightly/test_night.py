@@ -3,19 +3,21 @@
 import sys
 from datetime import datetime, time
 
+import msgspec
 import pytest
 from filelock import FileLock
 
-from shadowhound.adapters.bundles import DATA, GATE, PERCEPTION, versions_in
+from shadowhound.adapters.bundles import DATA, GATE, NAVIGATION, PERCEPTION, versions_in
+from shadowhound.adapters.keys import signing_key
 from shadowhound.errors import UserError
 from shadowhound_nightly import learning, report, stages
 from shadowhound_nightly.night import Night
-from shadowhound_nightly.results import Outcome, Provenance
+from shadowhound_nightly.results import Outcome, Provenance, Sources
 from shadowhound_nightly.robots import Card, Robot
 from shadowhound_nightly.service import next_time
 from shadowhound_nightly.settings import MOST_ATTEMPTS, STAGES
-from shadowhound_nightly.stored import load
-from tests.nightly.rig import NOBODY, Diary, archive, false_alarms, make_bundle, settings_in
+from shadowhound_nightly.stored import load, save
+from tests.nightly.rig import LORA, NOBODY, Diary, archive, false_alarms, make_bundle, settings_in
 
 pytestmark = pytest.mark.usefixtures("quick_embeddings")
 
@@ -38,7 +40,9 @@ def test_a_night_ships_what_passed_says_where_it_came_from_and_leaves_a_report(t
     day = false_alarms()
     day.mission("<script>alert(1)</script> $\\frac$", success=False)
     archive(tmp_path, day.records)
+    signing_key(tmp_path)  # as `shadowhound nightly key` does, before any night
     night = run(tmp_path)
+    assert (tmp_path / "nightly").stat().st_mode & 0o007 == 0
     assert (outcome(night).version, outcome(night).shipped) == (1, ["perception"])
     assert NOBODY in night.need("outcome", Outcome).missed
 
@@ -51,7 +55,7 @@ def test_a_night_ships_what_passed_says_where_it_came_from_and_leaves_a_report(t
     for expected in (
         "&lt;script&gt;",
         "data:image/png",
-        "95% interval",
+        "to 100% over 20 held-out cases",
         "A cup is believed",
         "<th>With<td>60<td>50%",
     ):
@@ -82,7 +86,7 @@ class TestNights:
 
     @pytest.mark.parametrize("file", ["curate", "train-perception", "gate", "sign", "outcome"])
     def test_a_crash_before_any_write_is_resumed_and_ships_once(self, tmp_path, monkeypatch, file):
-        def dying(path, value, save=learning.save):
+        def dying(path, value, save=save):
             if path.stem == file:
                 raise KeyboardInterrupt
             save(path, value)
@@ -117,7 +121,7 @@ class TestNights:
         run(tmp_path)
         archive(tmp_path, false_alarms().records)
         assert "no gain is shown" in outcome(run(tmp_path)).summary
-        Robot(tmp_path, "go2").note(Card(domain="sim", chosen=1, highest=7, barred=[7]))
+        Robot(tmp_path, "go2").save_card(Card(domain="sim", chosen=1, highest=7, barred=[7]))
         archive(tmp_path, false_alarms("hat").records)
         assert outcome(run(tmp_path)).version == 8
         assert Robot(tmp_path, "go2").incumbent("sim").perception.thresholds == {"cup": 0.7, "hat": 0.7}
@@ -134,8 +138,33 @@ def test_what_was_rolled_back_does_not_return_inside_a_waiting_bundle(tmp_path):
         make_bundle(robot.bundles / str(version), tmp_path, version, files)
     assert robot.waiting("sim").version == 3
     assert robot.waiting("real") is None
-    robot.note(Card(domain="sim", chosen=0, highest=1, barred=[1]))
+    robot.save_card(Card(domain="sim", chosen=0, highest=1, barred=[1]))
     assert robot.incumbent("sim") is None
+
+
+def test_an_adapter_is_carried_until_it_is_beaten_and_a_lora_until_the_model_changes(tmp_path, without_plots):
+    robot, sources = Robot(tmp_path, "go2"), Sources(["a"], ["b"], 3)
+    provenance = msgspec.json.encode(Provenance(kinds={"navigation": sources, "language": sources}))
+    files = LORA | {NAVIGATION: b'{"tuned": {"pace": 0.7}}', DATA: provenance}
+    make_bundle(robot.bundles / "1", tmp_path, 1, files, base_model="old")
+    for label, model, learned in (
+        ("cup", "old", {"navigation": 1, "language": 1, "perception": 2}),
+        ("hat", "new", {"navigation": 1, "perception": 3}),
+    ):
+        archive(tmp_path, false_alarms(label, local_model=model).records)
+        run(tmp_path)
+        bundle = robot.incumbent("sim")
+        assert (bundle.manifest.learned, bundle.navigation.tuned) == (learned, {"pace": 0.7})
+        assert load(bundle.folder / DATA, Provenance).kinds["navigation"] == sources
+
+
+def test_no_bundle_is_pruned_before_the_robot_has_been_offered_it(tmp_path):
+    robot = Robot(tmp_path, "go2")
+    for version in range(1, 9):
+        make_bundle(robot.bundles / str(version), tmp_path, version)
+    robot.save_card(Card(domain="sim", chosen=0, highest=1, barred=[1]))
+    robot.prune(on_board=[])
+    assert sorted(versions_in(robot.bundles)) == [*range(2, 9)]
 
 
 def test_the_next_night_is_today_or_tomorrow():

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from shadowhound.client import Client
 from shadowhound.errors import UserError
-from shadowhound.messages import step_from
 from shadowhound.settings import load_settings
 from shadowhound.simulation.conditions import Conditions
 from shadowhound.simulation.planar import PlanarEngine
 from shadowhound.simulation.trials import ARRIVAL_M
+from shadowhound.step_messages import step_from
 from shadowhound.v1.brainstem_pb2 import Status
 from shadowhound.v1.common_pb2 import MissionResult
 from shadowhound_avatar.service import hosting

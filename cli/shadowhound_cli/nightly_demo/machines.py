@@ -22,8 +22,8 @@ from shadowhound_cli.nightly_demo.day import Played, play, until, warm_up
 from shadowhound_cli.nightly_demo.script import SCRIPT, Script, Sitting, load_script
 from shadowhound_cli.stack import Stack
 from shadowhound_nightly.night import Night, Work
-from shadowhound_nightly.orders import refusal_set
-from shadowhound_nightly.results import Curated, wording
+from shadowhound_nightly.orders import refusal_set, wording
+from shadowhound_nightly.results import Curated
 from shadowhound_nightly.robots import Robot
 
 ROBOT, SMALL_MODEL = "demo", "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -21,7 +21,7 @@ from shadowhound_nightly.settings import NightlySettings
 
 
 class _Refused(UserError):
-    """Waiting will not mend this."""
+    """The robot was there and said no, so waiting will not mend it."""
 
 
 def fetch_logs(settings: NightlySettings) -> Visits:
@@ -39,35 +39,42 @@ def fetch_logs(settings: NightlySettings) -> Visits:
 
 
 def deliver_bundles(settings: NightlySettings) -> Visits:
+    """This also prunes, since only during a visit is it certain which bundles a robot has."""
+
     def deliver(address: str) -> str:
-        with _visiting(address, settings) as (stub, robot, _):
+        with _visiting(address, settings) as (stub, robot, kept):
+            robot.prune(on_board=[each.version for each in kept.bundles])
             if bundle := robot.waiting(robot.card.domain):
                 stub.Stage(_pieces(bundle), settings.budgets.nightly.stage_timeout_s)
-                _ask_card(stub, settings)
+                _update_card(stub, settings)
             return f"{robot.name} {'was given' if bundle else 'stays on'} {_named(robot.card.chosen)}"
 
     return _each(_brainstems(settings), deliver)
 
 
 def deliver_reports(settings: NightlySettings) -> Visits:
-    night = Night.latest_finished(settings.data_dir)
+    if not (night := Night.latest_finished(settings.data_dir)):
+        return Visits()
 
     def deliver(address: str) -> str:
-        from shadowhound_nightly.report import render
-
-        with _visiting(address, settings) as (stub, robot, status):
-            if night and status.last_night.night != night.id:
-                whole = night.need("outcome", Outcome)
-                own = whole.robots.get(robot.name)
-                summary = own.summary if own else "Nothing shipped: no log of this robot has been synced."
-                if address in whole.refused:
-                    summary = f"Not deployed, since {whole.missed[address]}. {summary}"
-                outcome = pb.NightOutcome(night=night.id, summary=summary)
-                report = pb.NightReport(outcome=outcome, html=render(night, only=robot.name).encode())
-                stub.ReportNight(report, settings.budgets.rpc.call_timeout_s)
+        with _visiting(address, settings) as (stub, robot, kept):
+            if kept.status.last_night.night != night.id:
+                stub.ReportNight(_report(night, robot.name, address), settings.budgets.rpc.call_timeout_s)
             return f"{robot.name} has the last report"
 
-    return _each(_brainstems(settings) if night else (), deliver)
+    return _each(_brainstems(settings), deliver)
+
+
+def _report(night: Night, robot: str, address: str) -> pb.NightReport:
+    from shadowhound_nightly.report import render  # slow to import, and most visits do without it
+
+    whole = night.need("outcome", Outcome)
+    own = whole.robots.get(robot)
+    summary = own.summary if own else "Nothing shipped: no log of this robot has been synced."
+    if address in whole.refused:
+        summary = f"Not deployed, since {whole.missed[address]}. {summary}"
+    outcome = pb.NightOutcome(night=night.id, summary=summary)
+    return pb.NightReport(outcome=outcome, html=render(night, only=robot).encode())
 
 
 def _brainstems(settings: NightlySettings) -> Iterable[str]:
@@ -82,14 +89,15 @@ def _each(addresses: Iterable[str], visit: Callable[[str], str]) -> Visits:
             visits.done[address] = visit(address)
         except (UserError, OSError) as error:
             visits.missed[address] = str(error)
-            visits.refused += [address] * isinstance(error, _Refused)
+            if isinstance(error, _Refused):
+                visits.refused.append(address)
     return visits
 
 
 @contextlib.contextmanager
 def _visiting(
     address: str, settings: NightlySettings
-) -> Iterator[tuple[AdaptersStub, Robot, pb.AdapterStatus]]:
+) -> Iterator[tuple[AdaptersStub, Robot, pb.ListBundlesReply]]:
     # A night and `serve nightly` may both come by.
     with (
         FileLock(settings.data_dir / "nightly/dock.lock"),
@@ -97,14 +105,14 @@ def _visiting(
     ):
         try:
             stub = AdaptersStub(channel)
-            yield stub, *_ask_card(stub, settings)
+            yield stub, *_update_card(stub, settings)
         except grpc.RpcError as error:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 raise UserError(f"the brainstem at {address} cannot be reached") from None
             raise _Refused(f"the brainstem at {address} refused: {error.details()}") from None
 
 
-def _ask_card(stub: AdaptersStub, settings: NightlySettings) -> tuple[Robot, pb.AdapterStatus]:
+def _update_card(stub: AdaptersStub, settings: NightlySettings) -> tuple[Robot, pb.ListBundlesReply]:
     kept = stub.ListBundles(pb.ListBundlesRequest(), settings.budgets.rpc.call_timeout_s)
     if not is_name(kept.robot_id):
         raise UserError("a brainstem gives a robot id that is not a plain name")
@@ -116,8 +124,8 @@ def _ask_card(stub: AdaptersStub, settings: NightlySettings) -> tuple[Robot, pb.
         barred=sorted(kept.barred),
     )
     if card != robot.card:
-        robot.note(card)
-    return robot, status
+        robot.save_card(card)
+    return robot, kept
 
 
 def _pieces(bundle: Bundle) -> Iterator[pb.BundlePiece]:

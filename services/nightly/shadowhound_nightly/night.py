@@ -15,6 +15,8 @@ ID_PATTERN = f"{'[0-9]' * 8}_{'[0-9]' * 6}"
 
 @dataclass(frozen=True)
 class Folder:
+    """Of the results that stages leave, each in NAME.json."""
+
     path: Path
 
     def has(self, name: str) -> bool:
@@ -52,15 +54,14 @@ class Work(Folder):
 
     def outcome(self) -> RobotOutcome:
         if failed := self.read("failed", Failed):
-            return RobotOutcome(f"Nothing shipped, since {failed.stage} failed: {failed.why}", None, [], True)
+            return RobotOutcome(f"Nothing shipped, since {failed.stage} failed: {failed.why}", failed=True)
         if too_little := self.need("curate", Curated).too_little:
-            return RobotOutcome(f"Nothing shipped: {too_little}.", None, [], False)
-        verdicts, version = self.need("gate", GateReport).verdicts, self.need("sign", Signed).version
-        shipped = [verdict.kind for verdict in verdicts if verdict.passed]
-        head = f"Version {version} has new {' and '.join(shipped)}." if version else "Nothing shipped."
-        reasons = [f"{verdict.kind.title()}: {verdict.why}" for verdict in verdicts]
+            return RobotOutcome(f"Nothing shipped: {too_little}.")
+        gate, version = self.need("gate", GateReport), self.need("sign", Signed).version
+        head = f"Version {version} has new {' and '.join(gate.passed)}." if version else "Nothing shipped."
+        reasons = [f"{verdict.kind.title()}: {verdict.why}" for verdict in gate.verdicts]
         summary = " ".join([head, *(reasons or ["No kind of adapter had enough to learn from."])])
-        return RobotOutcome(summary, version, shipped, False)
+        return RobotOutcome(summary, version, gate.passed)
 
 
 class Night(Folder):

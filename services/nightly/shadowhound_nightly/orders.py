@@ -1,4 +1,4 @@
-"""What the language adapter's training and its gate share."""
+"""What the language adapter's curation, training and gate share."""
 
 import contextlib
 from collections.abc import Iterable
@@ -6,6 +6,11 @@ from pathlib import Path
 
 from shadowhound.skills.catalogue import InvalidPlan, load_catalogue, step_of
 from shadowhound_nightly.results import Pair
+
+
+def wording(text: str) -> str:
+    """The same for two orders that differ only in capitals, spacing or a full stop."""
+    return " ".join(text.casefold().replace(", ", " ").split()).strip(".! ")
 
 
 def refusal_set() -> list[str]:

@@ -13,11 +13,13 @@ KINDS: tuple[Kind, ...] = ("navigation", "language", "perception")
 
 
 class Attempts(Stored):
+    """How often a night has been started."""
+
     count: int = 0
 
 
 class Visits(Stored):
-    """Of the sync or the deploy stage."""
+    """How the sync or the deploy stage went, at each robot's services."""
 
     done: dict[str, str] = {}  # what came of each, by address
     missed: dict[str, str] = {}  # why not
@@ -63,8 +65,10 @@ class Row(Struct):
 
 
 class Searches(Struct):
+    """How the missions that looked for something went."""
+
     missions: int
-    good: int
+    good: int  # those that scored over a half
     seconds: float  # their mean
 
 
@@ -99,7 +103,7 @@ class Verdict(Struct, kw_only=True):
     kind: Kind
     passed: bool
     why: str
-    measure: str
+    measure: str  # what `before` and `after` are means of
     before: float
     after: float
     gain: float  # positive is better...
@@ -115,6 +119,10 @@ class GateReport(Stored):
     verdicts: list[Verdict] = []
     tested: dict[str, str] = {}  # each candidate file's SHA-256
 
+    @property
+    def passed(self) -> list[Kind]:
+        return [verdict.kind for verdict in self.verdicts if verdict.passed]
+
 
 class Signed(Stored):
     version: int | None = None  # None if nothing passed
@@ -127,9 +135,9 @@ class Failed(Stored):
 
 class RobotOutcome(Struct):
     summary: str
-    version: int | None
-    shipped: list[Kind]
-    failed: bool
+    version: int | None = None
+    shipped: list[Kind] = []
+    failed: bool = False
 
 
 class Outcome(Stored):
@@ -140,6 +148,8 @@ class Outcome(Stored):
 
 
 class Sources(Struct):
+    """What one adapter was learned from and tested on."""
+
     training: list[str]  # missions
     held_out: list[str]
     synthetic: int  # generated rooms or sentences that it was also trained on
@@ -149,8 +159,3 @@ class Provenance(Stored):
     """A bundle's data.json."""
 
     kinds: dict[str, Sources] = {}
-
-
-def wording(text: str) -> str:
-    """The same for two orders that differ only in capitals, spacing or a full stop."""
-    return " ".join(text.casefold().replace(", ", " ").split()).strip(".! ")

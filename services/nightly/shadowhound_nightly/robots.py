@@ -1,21 +1,23 @@
-"""What this machine keeps for one robot, in nightly/robots/<robot>/: its bundles, and its word on them."""
+"""What this machine keeps for one robot, in nightly/robots/<robot>/: its bundles, and which it has."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from shadowhound.adapters.bundles import GATE, Bundle, open_bundle, versions_in
+from shadowhound.adapters.bundles import GATE, Bundle, discard, open_bundle, versions_in
 from shadowhound.adapters.keys import public_key, signing_key
+from shadowhound.adapters.store import KEPT
 from shadowhound.errors import UserError
 from shadowhound_nightly.results import GateReport
 from shadowhound_nightly.stored import Stored, load, load_if_there, save
 
 
 class Card(Stored):
-    """As the robot told it at the last visit."""
+    """What the robot said of its bundles at the last visit, so that a night can run while it is away."""
 
-    domain: str = ""
+    domain: str = ""  # real or sim; empty before the first visit
     chosen: int = 0  # the version that it runs, or will when idle
-    highest: int = 0  # that it has ever had
-    barred: list[int] = []
+    highest: int = 0  # the newest version that it has ever had
+    barred: list[int] = []  # the versions that it will never run again
 
 
 class Robot:
@@ -29,7 +31,7 @@ class Robot:
     def card(self) -> Card:
         return load_if_there(self.folder / "card.json", Card) or Card()
 
-    def note(self, card: Card) -> None:
+    def save_card(self, card: Card) -> None:
         save(self.folder / "card.json", card)
 
     def next_version(self) -> int:
@@ -59,12 +61,14 @@ class Robot:
             )
         return self._open(chosen)
 
+    def prune(self, on_board: Iterable[int]) -> None:
+        """Keep the newest bundles, those that the robot has yet to get, and those that it still has."""
+        delivered = {version for version in versions_in(self.bundles)[KEPT:] if version <= self.card.highest}
+        for version in delivered - {*on_board}:
+            discard(self.bundles / str(version))
+
     def _open(self, version: int) -> Bundle:
         try:
             return open_bundle(self.bundles / str(version), [public_key(signing_key(self._data_dir))])
         except UserError as error:
             raise UserError(f"{self.bundles / str(version)} cannot be used: {error}") from None
-
-
-def version_of(bundle: Bundle | None) -> int:
-    return bundle.version if bundle else 0

@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta
 
 import structlog
 
-from shadowhound.rpc.server import termination
+from shadowhound.termination import termination
 from shadowhound_nightly.night import Night
 from shadowhound_nightly.settings import MOST_ATTEMPTS, NightlySettings, check_installed
 
@@ -22,9 +22,7 @@ def next_time(at: time, now: datetime) -> datetime:
 async def serve(settings: NightlySettings) -> None:
     check_installed()
     terminated = asyncio.create_task(termination().wait())
-    chores = [asyncio.create_task(_keep_visiting(settings))]
-    if settings.nightly_at is not None:
-        chores.append(asyncio.create_task(_keep_nights(settings, settings.nightly_at)))
+    chores = [asyncio.create_task(chore(settings)) for chore in (_keep_visiting, _keep_nights)]
     ended, running = await asyncio.wait([terminated, *chores], return_when=asyncio.FIRST_COMPLETED)
     for task in running:
         task.cancel()
@@ -36,7 +34,7 @@ async def serve(settings: NightlySettings) -> None:
 async def _keep_visiting(settings: NightlySettings) -> None:
     from shadowhound_nightly import dock  # it needs the extra
 
-    told: dict[tuple[str, str], str] = {}
+    told: dict[tuple[str, str], str] = {}  # by errand and address, so that only changes are logged
     while True:
         for errand in (dock.fetch_logs, dock.deliver_bundles, dock.deliver_reports):
             visits = await asyncio.to_thread(errand, settings)
@@ -47,10 +45,14 @@ async def _keep_visiting(settings: NightlySettings) -> None:
         await asyncio.sleep(settings.budgets.nightly.dock_check_s)
 
 
-async def _keep_nights(settings: NightlySettings, at: time) -> None:
-    budgets = settings.budgets.nightly
+async def _keep_nights(settings: NightlySettings) -> None:
+    budgets, at = settings.budgets.nightly, settings.nightly_at
+    # Even where a timer starts the nights, since it does not start one again after a power cut.
     if Night.under_way(settings.data_dir, budgets.resume_within_s):
         await _see_through(settings)
+    if at is None:
+        await asyncio.Future()  # for ever, since a chore's end is the service's
+        return
     while True:
         due = next_time(at, datetime.now())
         log.info("the next night is due", at=due.isoformat(" ", "minutes"))
@@ -60,6 +62,7 @@ async def _keep_nights(settings: NightlySettings, at: time) -> None:
 
 
 async def _see_through(settings: NightlySettings) -> None:
+    """Run the night again for as long as it is left unfinished. deploy/systemd/ does the same."""
     for _ in range(MOST_ATTEMPTS + 1):
         await _run_night()
         if not Night.under_way(settings.data_dir, settings.budgets.nightly.resume_within_s):

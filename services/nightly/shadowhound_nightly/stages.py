@@ -18,6 +18,7 @@ from shadowhound_nightly.report import render
 from shadowhound_nightly.results import KINDS, Attempts, Curated, Failed, Outcome, Visits
 from shadowhound_nightly.robots import Robot
 from shadowhound_nightly.settings import MOST_ATTEMPTS, STAGES, NightlySettings
+from shadowhound_nightly.signing import sign
 from shadowhound_nightly.stored import Stored
 
 Say = Callable[[str, str], None]  # a stage, and a line about it
@@ -32,8 +33,11 @@ def run(settings: NightlySettings, say: Say, only: str | None = None) -> Night:
         for needed in STAGES[1 : STAGES.index(only)] if only else ():
             if not (night and night.has(needed)):
                 raise UserError(f"{only} comes after {needed}: run `shadowhound nightly {needed}` first")
-        say("night", f"resuming {night.id}" if night else (night := Night.begin(settings.data_dir)).id)
-        assert night
+        if night:
+            say("night", f"resuming {night.id}")
+        else:
+            night = Night.begin(settings.data_dir)
+            say("night", night.id)
         if not only:
             night.write("attempts", Attempts(count=_attempts(night) + 1))
         for stage in [only] if only else STAGES:
@@ -51,10 +55,11 @@ def _attempts(night: Night) -> int:
 
 @contextlib.contextmanager
 def _alone(settings: NightlySettings) -> Iterator[None]:
-    # Reports and episodes tell of the inside of a home.
-    (settings.data_dir / "nightly").mkdir(0o750, parents=True, exist_ok=True)
+    folder = settings.data_dir / "nightly"
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o750)  # reports, episodes and LoRAs tell of the inside of a home
     try:
-        with FileLock(settings.data_dir / "nightly/night.lock", timeout=0):
+        with FileLock(folder / "night.lock", timeout=0):
             yield
     except Timeout:
         raise UserError(f"another night is running in {settings.data_dir}") from None
@@ -87,24 +92,33 @@ def _stage(stage: str, night: Night, settings: NightlySettings, say: Say) -> Sto
 
 
 def _work(stage: str, work: Work, settings: NightlySettings) -> Iterator[str]:
+    """One robot's part of a stage. Yields lines for the operator as it goes."""
     if stage == "curate":
         work.write(stage, curated := curate(Robot(settings.data_dir, work.robot), settings))
-        sides = {"to train on": curated.training, "held out": curated.held_out}
-        counts = (f"{len(s.pairs)} orders and {len(s.cases)} scenes {side}" for side, s in sides.items())
-        yield curated.too_little or f"{len(curated.new)} new missions; {', '.join(counts)}"
+        yield curated.too_little or _counts(curated)
         yield from curated.warnings
     elif work.need("curate", Curated).too_little:
         return
     elif stage == "train":
         for kind in (kind for kind in KINDS if not work.trained(kind)):
+            yield f"{kind}..."  # it may take hours
             work.write(f"train-{kind}", trained := Learning(work, settings).train(kind))
             yield f"no {kind} adapter: {trained.skipped}" if trained.skipped else trained.learned[0]
     elif stage == "gate":
         work.write(stage, report := Learning(work, settings).gate())
         yield from (f"{verdict.kind}: {verdict.why}" for verdict in report.verdicts)
     else:
-        work.write(stage, signed := Learning(work, settings).sign())
+        work.write(stage, signed := sign(work, settings))
         yield f"version {signed.version}" if signed.version else "nothing passed the gate"
+
+
+def _counts(curated: Curated) -> str:
+    training, held_out = curated.training, curated.held_out
+    return (
+        f"{len(curated.new)} new missions. "
+        f"Orders: {len(training.pairs)} to train on, {len(held_out.pairs)} held out. "
+        f"Scenes: {len(training.cases)} to train on, {len(held_out.cases)} held out."
+    )
 
 
 def _finish(night: Night, settings: NightlySettings) -> None:

@@ -22,7 +22,7 @@ PATIENCE_S, PATIENCE_FACTOR = 20.0, 5.0  # a walk is given this long, and this m
 @dataclass(frozen=True)
 class Walk:
     scene: Scene  # with a goal
-    stand_off: float = 0.0
+    stand_off: float = 0.0  # m from the goal at which it counts as arrived
 
 
 def generated(first_seed: int, missions_known: int, count: int) -> list[Walk]:

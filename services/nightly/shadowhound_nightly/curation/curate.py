@@ -20,13 +20,14 @@ from shadowhound_nightly.curation.episodes import Episode, digest
 from shadowhound_nightly.curation.experience import Experience, Ledger, read_ledger
 from shadowhound_nightly.curation.judge import NoJudge, judge
 from shadowhound_nightly.curation.legs import legs_of, rebuild
-from shadowhound_nightly.results import Curated, Pair, Provenance, Row, Searches, Share, Sighted, wording
+from shadowhound_nightly.orders import wording
+from shadowhound_nightly.results import Curated, Pair, Provenance, Row, Searches, Share, Sighted
 from shadowhound_nightly.robots import Robot
 from shadowhound_nightly.settings import NightlySettings
 from shadowhound_nightly.stored import load
 from shadowhound_nightly.walks import Walk
 
-HOLD_OUT_EVERY = 3
+HOLD_OUT_EVERY = 3  # missions
 
 
 def curate(robot: Robot, settings: NightlySettings) -> Curated:
@@ -148,13 +149,15 @@ def _spent(incumbent: Bundle | None) -> set[str]:
 
 
 def _split(episodes: Sequence[Episode], ratings: Mapping[str, float], spent: set[str]) -> tuple[Share, Share]:
+    """Training and held out. A wording that is on both sides is only trained on."""
     training, held_out = Share(), Share()
     meanings: dict[str, list[Pair | None]] = {}  # by wording, newest first; None where it was faulted
     taught = set()
     for episode in reversed(episodes):
         share, rating = held_out if episode.held_out else training, ratings.get(episode.id)
         share.missions.append(episode.id)
-        share.moved += [episode.id] * episode.moved
+        if episode.moved:
+            share.moved.append(episode.id)
         share.cases += episode.cases
         share.detections += _detections(episode, rating)
         if episode.plan:

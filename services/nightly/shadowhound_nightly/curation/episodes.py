@@ -6,8 +6,8 @@ from itertools import takewhile
 
 from shadowhound.awareness.objects import names
 from shadowhound.grammar import is_stop, is_yes, understand
-from shadowhound.messages import step_from
 from shadowhound.plans import Step
+from shadowhound.step_messages import step_from
 from shadowhound.trajectory import Mission
 from shadowhound.v1.common_pb2 import RobotState, SkillResult
 from shadowhound.v1.trajectory_pb2 import Record
@@ -30,16 +30,16 @@ class Episode(Stored):
     seconds: float
     events: list[str] = []  # any of collision, near miss, recovery and slow
     plan: list[Step] = []  # what its words meant, if it succeeded or the operator confirmed that
-    moved: bool = False
+    moved: bool = False  # enough to fit the body to
     verdicts: list[Sighted] = []  # second opinions
     found: list[Sighted] = []  # what a search announced, taken as true
     searched: bool = False
     verified: bool = False  # verification was on
-    cases: list[str] = []
+    cases: list[str] = []  # the scenes that were rebuilt from it
     held_out: bool = False
     words: bytes = b""  # the order's embedding, and...
     view: bytes = b""  # ...the mean of its camera embeddings, as little-endian float32
-    familiarity: float = 1.0
+    familiarity: float = 1.0  # see NOVEL_BELOW
     judgement: bool | None = None  # a model's
 
     def score(self, rating: float | None) -> tuple[float, str]:

@@ -1,5 +1,6 @@
 """All that one robot has been through in one domain: episodes/ and cases/, which only grow."""
 
+import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -25,7 +26,9 @@ class Ledger(Stored):
 
 
 class Case(Stored):
-    stand_off: float
+    """A walk that went badly, kept to be walked again at every gate."""
+
+    stand_off: float  # m from the goal at which it counts as arrived
     scene: msgspec.Raw  # as in a scene file
 
 
@@ -39,16 +42,15 @@ def read_ledger(robot: Robot, log: Log) -> Ledger:
     """Brought up to date from the segments that are new."""
     path = robot.folder / "ledger.json"
     ledger = load_if_there(path, Ledger) or Ledger()
-    whole, read = log.logs, set(ledger.segments)
-    log.logs = [[segment for segment in segments if segment.summary.sha256 not in read] for segments in whole]
-    for record, _ in log.records(Filter(robot=robot.name)):
+    read, unread = set(ledger.segments), copy.copy(log)
+    unread.logs = [[s for s in segments if s.summary.sha256 not in read] for segments in log.logs]
+    for record, _ in unread.records(Filter(robot=robot.name)):
         if record.HasField("rating"):
             ledger.ratings[record.rating.mission_id] = round(record.outcome_score, 3)
         elif record.HasField("session"):
             given = record.session.settings
             ledger.sessions[record.session_id] = {k: given[k] for k in SESSION_SETTINGS if k in given}
-    log.logs = whole
-    ledger.segments = [s.summary.sha256 for segments in whole for s in segments if s.summary.sha256]
+    ledger.segments = [s.summary.sha256 for segments in log.logs for s in segments if s.summary.sha256]
     save(path, ledger)
     return ledger
 

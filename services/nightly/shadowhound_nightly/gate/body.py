@@ -23,14 +23,13 @@ from shadowhound.v1.regression_pb2 import TrialOutcome
 from shadowhound.yaml_files import read_yaml, validated
 from shadowhound_nightly.settings import NightlySettings
 
-LEG_S = 120.0
+LEG_S = 120.0  # allowed for each goal, on the body's clock
 
 
 class CourseFile(Plain):
     version: Literal[1] = 1
-    goals: list[XY] = Field(
-        [(2.0, 0.0), (2.0, 1.5)], min_length=1, max_length=100
-    )  # from where the body stands
+    # Metres forward and left of where the body stands.
+    goals: list[XY] = Field([(2.0, 0.0), (2.0, 1.5)], min_length=1, max_length=100)
 
 
 def walk_course(navigation: Navigation, limits: Limits, settings: NightlySettings) -> list[TrialOutcome]:

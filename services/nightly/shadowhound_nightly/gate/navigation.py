@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import grpc
 
@@ -21,6 +21,27 @@ from shadowhound_nightly.walks import Course, Walk
 
 Outcomes = Sequence[TrialOutcome]
 
+MOST_HARMS = 5  # that a verdict names
+
+
+@dataclass
+class _Findings:
+    harms: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+
+    def add(self, what: str, names: Sequence[str], before: Outcomes, after: Outcomes) -> None:
+        for name, old, new in zip(names, before, after, strict=True):
+            if new.collisions > old.collisions:
+                self.harms.append(f"a new collision in {name} ({what})")
+        arrivals = [sum(outcome.arrived for outcome in side) for side in (before, after)]
+        collisions = [sum(outcome.collisions for outcome in side) for side in (before, after)]
+        if arrivals[1] < arrivals[0]:
+            self.harms.append(f"{arrivals[1]} arrivals in place of {arrivals[0]} ({what})")
+        self.checks.append(
+            f"{len(names)} {what}: arrivals {arrivals[0]} → {arrivals[1]}, "
+            f"collisions {collisions[0]} → {collisions[1]}."
+        )
+
 
 def compare(
     incumbent: Navigation,
@@ -30,27 +51,12 @@ def compare(
     settings: NightlySettings,
 ) -> Verdict:
     """`held_out` ends with generated rooms. `trained_on` are the kept cases that it does not hold."""
-    harms: list[str] = []
-    checks: list[str] = []
-
-    def check(what: str, names: Sequence[str], before: Outcomes, after: Outcomes) -> None:
-        for name, old, new in zip(names, before, after, strict=True):
-            if new.collisions > old.collisions:
-                harms.append(f"a new collision in {name} ({what})")
-        arrivals = [sum(outcome.arrived for outcome in side) for side in (before, after)]
-        collisions = [sum(outcome.collisions for outcome in side) for side in (before, after)]
-        if arrivals[1] < arrivals[0]:
-            harms.append(f"{arrivals[1]} arrivals in place of {arrivals[0]} ({what})")
-        checks.append(
-            f"{len(names)} {what}: arrivals {arrivals[0]} → {arrivals[1]}, "
-            f"collisions {collisions[0]} → {collisions[1]}."
-        )
-
-    with _runner(settings, checks) as run:
+    found = _Findings()
+    with _runner(settings, found.checks) as run:
 
         def both(what: str, course: Course) -> tuple[Outcomes, Outcomes]:
             outcomes, size = run(course.trials(incumbent) + course.trials(candidate)), len(course.walks)
-            check(what, [walk.scene.name for walk in course.walks], outcomes[:size], outcomes[size:])
+            found.add(what, [walk.scene.name for walk in course.walks], outcomes[:size], outcomes[size:])
             return outcomes[:size], outcomes[size:]
 
         before, after = map(held_out.seconds, both("held-out walks", held_out))
@@ -58,22 +64,18 @@ def compare(
         if trained_on:
             both("regression cases", replace(held_out, walks=trained_on))
         # Confirmations are slow, and can only take a pass away.
-        if gain.low > 0 and not harms and settings.gate_physics_rooms:
+        if gain.low > 0 and not found.harms and settings.gate_physics_rooms:
             rooms = held_out.walks[-min(settings.gate_physics_rooms, settings.gate_rooms) :]
             try:
                 both("walks in MuJoCo", replace(held_out, walks=rooms, physics=True))
             except NoPhysics:
-                checks.append("MuJoCo is not installed, so nothing was confirmed in physics.")
-    if gain.low > 0 and not harms and settings.gate_body_address:
+                found.checks.append("MuJoCo is not installed, so nothing was confirmed in physics.")
+    if gain.low > 0 and not found.harms and settings.gate_body_address:
         old, new = (walk_course(adapter, held_out.limits, settings) for adapter in (incumbent, candidate))
-        check(
-            f"walks of the body at {settings.gate_body_address}",
-            [f"leg {n + 1}" for n in range(len(old))],
-            old,
-            new,
-        )
+        legs = [f"leg {number + 1}" for number in range(len(old))]
+        found.add(f"walks of the body at {settings.gate_body_address}", legs, old, new)
     paired = list(zip(before, after, strict=True))
-    return verdict("navigation", "the seconds that a walk takes", paired, gain, harms[:5], checks)
+    return verdict("navigation", "the time for a walk", paired, gain, found.harms[:MOST_HARMS], found.checks)
 
 
 @contextlib.contextmanager

@@ -31,9 +31,8 @@ def more_right(before: Sequence[bool], after: Sequence[bool]) -> Gain:
     if not changed:
         return Gain(0.0, 0.0, 0.0)
     low, high = stats.binomtest(sum(changed), len(changed)).proportion_ci()
-    return Gain(
-        *(float(2 * won - 1) * len(changed) / len(before) for won in (statistics.fmean(changed), low, high))
-    )
+    gains = ((2 * won - 1) * len(changed) / len(before) for won in (statistics.fmean(changed), low, high))
+    return Gain(*map(float, gains))
 
 
 def verdict(
@@ -44,10 +43,16 @@ def verdict(
     harms: Sequence[str],
     checks: Sequence[str],
 ) -> Verdict:
+    """`paired` has each case before and after: seconds for navigation, and otherwise whether it was right."""
     before, after = (statistics.fmean(side) for side in zip(*paired, strict=True))
+    if kind == "navigation":
+        change, unit, scale = f"from {before:.3g} s to {after:.3g} s", "s", 1
+    else:
+        change, unit, scale = f"from {before:.0%} to {after:.0%}", "points", 100
+    mean, low, high = (f"{round(scale * value, 2):.3g}" for value in gain)
     figures = (
-        f"{measure} went from {before:.3g} to {after:.3g} over {len(paired)} held-out cases, "
-        f"a gain of {gain.mean:.2g} (95% interval {gain.low:.2g} to {gain.high:.2g})"
+        f"{measure} went {change} over {len(paired)} held-out cases, "
+        f"a gain of {mean} {unit} (95% interval {low} to {high})"
     )
     if harms:
         why = f"rejected for {'; '.join(harms)}."

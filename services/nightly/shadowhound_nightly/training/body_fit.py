@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 STEP_S = 0.02  # of the model
 LONGEST_GAP_S = 0.35  # between two steps of one run
 STRIDE = 3  # speeds are measured over this many steps, since a pose's age varies by an odometry period
-DEADBANDS = (0.0, 0.1, 0.2)
-LEAST_METRES, LEAST_RADIANS = 3.0, 3.0
+DEADBANDS = (0.0, 0.1, 0.2)  # m/s and rad/s below which the body ignores a command; each is tried
+LEAST_METRES, LEAST_RADIANS = 3.0, 3.0  # of motion, for a fit
 NEWEST_MISSIONS = 60  # a body is fitted to these alone, since payloads change
 OUTLIER = 0.1  # m/s and rad/s; a misfit beyond this counts for less
 
@@ -65,6 +65,7 @@ def runs_of(records: Sequence[Record]) -> list[Run]:
     for part in np.split(rows, np.flatnonzero(np.diff(rows[:, 0]) > LONGEST_GAP_S) + 1):
         if len(part) > 2 * STRIDE:
             yaw = np.unwrap(part[:, 6])
+            # As complex numbers, each move turned into the frame that the body had midway through it.
             moves = np.diff(part[:, 4] + 1j * part[:, 5]) * np.exp(-0.5j * (yaw[1:] + yaw[:-1]))
             along = np.cumsum(np.insert(moves, 0, 0))
             runs.append(
@@ -77,7 +78,9 @@ def logged(robot: Robot, domain: str, missions: Sequence[str]) -> tuple[list[Run
     """The runs of the newest of these missions, and their link."""
     log, wanted = Log(robot.archive, on_damage=lambda _: None), missions[:NEWEST_MISSIONS]
     chosen = (mission for mission in log.missions(Filter(domain=domain)) if mission.id in wanted)
-    records = [[each.record for each in log.mission_records(mission)] for mission in chosen]
+    records = [
+        [each.record for each in log.mission_records(mission)] for mission in islice(chosen, len(wanted))
+    ]
     return [run for own in records for run in runs_of(own)], link_of(chain(*records))
 
 
@@ -101,6 +104,8 @@ def misfit(runs: Sequence[Run], body: Conditions) -> Floats:
 
 
 def fit(runs: Sequence[Run], link: Conditions) -> Conditions:
+    """Robust least squares on the speeds. The deadband has no gradient, so each is solved apart."""
+
     def body(values: Iterable[float], deadband: float) -> Conditions:
         *gait, delay = map(float, values)
         return replace(

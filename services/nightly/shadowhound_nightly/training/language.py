@@ -14,14 +14,18 @@ from shadowhound.language.tools import Toolbox
 from shadowhound.pretrained import quieten_libraries
 from shadowhound.skills.catalogue import load_catalogue
 from shadowhound_nightly.gate.verdicts import LEAST_CASES
-from shadowhound_nightly.orders import refusal_set, teachable
-from shadowhound_nightly.results import Curated, Pair, Trained, wording
+from shadowhound_nightly.orders import refusal_set, teachable, wording
+from shadowhound_nightly.results import Curated, Pair, Trained
 from shadowhound_nightly.settings import NightlySettings
 from shadowhound_nightly.training.sentences import mix
 
 RANK, ALPHA = 8, 16
-LEARNING_RATE, WARM_UP = 1.5e-3, 0.08
+LEARNING_RATE = 1.5e-3
+WARM_UP = 0.08  # the share of the steps over which the rate rises
 BATCH, SORTED_TOGETHER = 4, 64  # examples of like length share a batch, so that little is padding
+UNSCORED = -100  # the target that torch's cross-entropy ignores
+
+Example = tuple[list[int], list[int]]  # the tokens of a prompt, and of its reply
 
 
 def train(curated: Curated, folder: Path, settings: NightlySettings) -> Trained:
@@ -69,7 +73,7 @@ def fit_lora(name: str, pairs: Sequence[Pair], folder: Path) -> list[float]:
     config = peft.LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="all-linear", task_type="CAUSAL_LM")
     model, toolbox = peft.get_peft_model(base, config).train(), Toolbox.of(load_catalogue().offered())
 
-    def example(pair: Pair) -> tuple[list[int], list[int]]:
+    def example(pair: Pair) -> Example:
         reply = tokenizer.encode(
             written_calls(pair.steps or tuned.REFUSAL, toolbox), add_special_tokens=False
         )
@@ -93,9 +97,6 @@ def fit_lora(name: str, pairs: Sequence[Pair], folder: Path) -> list[float]:
     return losses
 
 
-Example = tuple[list[int], list[int]]  # the tokens of a prompt, and of its reply
-
-
 def _batches(examples: list[Example]) -> list[list[Example]]:
     batches = []
     for start in range(0, len(examples), SORTED_TOGETHER):
@@ -114,7 +115,7 @@ def _loss(model: Any, batch: list[Example]) -> Any:
 
     # Padding comes last, where no earlier token attends to it, so it needs no mask.
     tokens = padded([prompt + reply[:-1] for prompt, reply in batch], 0)
-    targets = padded([[-100] * (len(prompt) - 1) + reply for prompt, reply in batch], -100)
+    targets = padded([[UNSCORED] * (len(prompt) - 1) + reply for prompt, reply in batch], UNSCORED)
     scored = tokens.shape[1] - min(len(prompt) for prompt, _ in batch) + 1
     logits = model(tokens, logits_to_keep=scored, use_cache=False).logits
     return torch.nn.functional.cross_entropy(logits.float().flatten(0, 1), targets[:, -scored:].flatten())

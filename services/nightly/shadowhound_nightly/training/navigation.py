@@ -12,7 +12,7 @@ from shadowhound.adapters.bundles import NAVIGATION
 from shadowhound.adapters.kinds import DYNAMICS, TUNABLE, Dynamics, Navigation
 from shadowhound.durable import write_durably
 from shadowhound.navigation.parameters import Tuning
-from shadowhound.simulation.conditions import WIRED
+from shadowhound.simulation.conditions import WIRED, Conditions
 from shadowhound.simulation.rollouts import Run, rollouts
 from shadowhound.v1.regression_pb2 import TrialOutcome
 from shadowhound_nightly.curation.experience import Experience
@@ -23,9 +23,9 @@ from shadowhound_nightly.training import body_fit
 from shadowhound_nightly.walks import TUNING_SEEDS, Course, generated
 
 AT_ONCE = 4  # settings tried together; fixed, so that the result does not depend on the number of cores
-COLLISION_S = 300.0
+COLLISION_S = 300.0  # what a collision costs
 ROOM_M, CRAMPED_S = 0.05, 10.0  # passing nearer than this costs up to that
-TRACE_STEPS = 150
+TRACE_STEPS = 150  # of the run that the report plots
 
 
 def train(
@@ -46,9 +46,6 @@ def train(
     write_durably(folder / NAVIGATION, best.model_dump_json(indent=2).encode())
 
     before, after = (np.sqrt(np.mean(body_fit.misfit(runs, b) ** 2, axis=0)) for b in (nominal, body))
-    shown = max(runs, key=lambda run: float(np.abs(run.commands[:TRACE_STEPS, 2]).sum()))
-    traces = {"measured": shown.speeds(shown.travel), "nominal": shown.modelled(nominal)}
-    traces |= {"fitted": shown.modelled(body), "seconds": shown.times[: -body_fit.STRIDE, None]}
     return Trained(
         learned=[
             f"The body, from {len(missions)} missions: {_changes(incumbent.dynamics, dynamics, DYNAMICS)}.",
@@ -58,7 +55,7 @@ def train(
             f"generated rooms: {_changes(incumbent.tuning, best.tuning, TUNABLE)}.",
         ],
         progress=costs,
-        traces={name: trace[:TRACE_STEPS, -1].round(3).tolist() for name, trace in traces.items()},
+        traces=_turn_rates(runs, nominal, body),
         missions=sorted({*missions, *(case.rpartition("-")[0] for case in cases)}),
         synthetic=settings.tuning_rooms,
     )
@@ -95,6 +92,20 @@ def _cost(course: Course, outcomes: Sequence[TrialOutcome]) -> float:
     """In seconds a walk."""
     risks = (COLLISION_S * o.collisions + CRAMPED_S * max(1 - o.clearance / ROOM_M, 0) for o in outcomes)
     return statistics.fmean(course.seconds(outcomes)) + statistics.fmean(risks)
+
+
+def _turn_rates(
+    runs: Sequence[body_fit.Run], nominal: Conditions, fitted: Conditions
+) -> dict[str, list[float]]:
+    """Along the run that turns most, for the report."""
+    run = max(runs, key=lambda run: float(np.abs(run.commands[:TRACE_STEPS, 2]).sum()))
+    traces = {
+        "seconds": run.times[: -body_fit.STRIDE],
+        "measured": run.speeds(run.travel)[:, 2],
+        "nominal": run.modelled(nominal)[:, 2],
+        "fitted": run.modelled(fitted)[:, 2],
+    }
+    return {name: trace[:TRACE_STEPS].round(3).tolist() for name, trace in traces.items()}
 
 
 def _changes(old: object, new: object, names: Iterable[str]) -> str:
