@@ -331,7 +331,7 @@ class MissionStart(_message.Message):
     """the operator's words, or the steps given"""
     @_builtins.property
     def adapters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """in use throughout it; they may have changed since the session began"""
+        """in use as it begins; a LoRA only if a cortex serves it"""
 
     def __init__(
         self,
@@ -363,7 +363,7 @@ class DeliberationRecord(_message.Message):
     reasoner: _builtins.str
     """cortex or local; empty if nobody could plan"""
     model: _builtins.str
-    """which model, for a cortex"""
+    """which model, for a cortex; it ends in +v3 if the LoRA of version 3 planned"""
     reasoning: _builtins.str
     """the model's own account"""
     message: _builtins.str

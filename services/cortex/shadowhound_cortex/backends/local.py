@@ -88,13 +88,13 @@ class LocalBackend(Backend):
 
     def _open_bundle(self, version: int) -> "Decoder":
         try:
-            adapter = Store(self._settings).open(version).language
+            bundle = Store(self._settings).open(version)
         except (UserError, OSError) as error:
             log.warning("the robot's bundle is not served here", version=version, why=str(error))
             raise
         self._usual.result()  # if the base model does not load, that is no fault of the LoRA
         try:
-            return self._open(adapter, f"v{version}")
+            return self._open(bundle.language, f"v{bundle.manifest.learned.get('language')}")
         except ModelError as error:
             # torch has no one class for this, and it is no reason to bar a bundle for good.
             if "memory" in repr(error.__context__).lower():
