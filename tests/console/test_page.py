@@ -78,7 +78,9 @@ def drawn(page, colour):
 
 def test_a_wrong_token_is_asked_for_again_and_the_right_one_leaves_the_address_bar(visit):
     page = visit("wrong")
+    expect(page.locator("#sign-in")).to_be_visible()
     expect(page.locator("main")).to_be_hidden()
+    expect(page.locator("nav")).to_be_hidden()
     page.get_by_label("Token").fill(TOKEN)
     page.get_by_role("button", name="Sign in").click()
     expect(page.locator("#state")).to_have_text("Ready")

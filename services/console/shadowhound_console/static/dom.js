@@ -15,11 +15,12 @@ export function button(kind, onclick, ...children) {
   return Object.assign(make(kind, ...children), { type: "button", onclick });
 }
 
-/** Show the text in an element, or hide the element if there is none. */
+/** Show the text in an element, with `commands` set as code, or hide the element if there is none. */
 export function say(element, text) {
   const holder = element.querySelector("span") ?? element;
-  if (holder.textContent !== text) holder.textContent = text; // a screen reader would repeat it
   element.hidden = !text;
+  if (holder.textContent === text.replaceAll("`", "")) return; // a screen reader would repeat it
+  holder.replaceChildren(...text.split("`").map((part, index) => (index % 2 ? make("code", part) : part)));
 }
 
 /** A cleared context whose units are CSS pixels, sharp on any screen. */

@@ -31,7 +31,10 @@ export function drawScene(
     pen.fill();
     pen.globalAlpha = 1;
   };
-  const circle = ({ x, y }, radius) => (pen.beginPath(), pen.arc(x, y, radius * px, 0, TURN));
+  const circle = ({ x, y }, radius) => {
+    pen.beginPath();
+    pen.arc(x, y, radius * px, 0, TURN);
+  };
   const tools = { pen, px, stroke, fill, circle };
 
   floor.draw(pen);
@@ -55,7 +58,6 @@ export function drawScene(
     circle(step.decision.goal_xy, 3);
     fill(colour("route"));
   }
-  if (step.pose) drawRobot(tools, step);
   for (const { name, corners } of keep_out) label(tools, corners[0], name, colour("bad"));
   for (const { name, pose } of places) {
     circle(pose, 4);
@@ -63,6 +65,7 @@ export function drawScene(
     label(tools, pose, name, colour("quiet"));
   }
   drawObjects(tools, objects, step.perception?.detections ?? []);
+  if (step.pose) drawRobot(tools, step);
 }
 
 function drawHistogram({ pen, stroke, fill }, { pose: { x, y }, vfh_state: vfh }) {

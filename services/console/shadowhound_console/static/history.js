@@ -1,6 +1,6 @@
 // Past missions, and replaying one on the map.
 
-import { $, button, fixed, make, sentence } from "./dom.js";
+import { $, button, fixed, make, say, sentence } from "./dom.js";
 import { Floor } from "./floor.js";
 import { call, read } from "./link.js";
 import { figuresOf } from "./mission.js";
@@ -25,6 +25,8 @@ export class History {
   }
 
   async open() {
+    $("#player").hidden = true;
+    say($("#no-replay"), "A past mission is replayed here.");
     await this.#list();
     $("#missions button")?.click();
   }
@@ -37,11 +39,12 @@ export class History {
   async #list() {
     const listing = ++this.#listings;
     const wanted = () => listing === this.#listings;
-    const rows = await read(`/api/missions?search=${encodeURIComponent($("#search").value)}`, wanted).then(
+    const search = $("#search").value;
+    const rows = await read(`/api/missions?search=${encodeURIComponent(search)}`, wanted).then(
       (missions) =>
         missions?.length
           ? missions.map((mission) => this.#rowOf(mission))
-          : [make("li.quiet", "None in this machine's log.")],
+          : [make("li.quiet", search ? "None matches." : "None in this machine's log.")],
       ({ message }) => [make("li.bad", sentence(message))],
     );
     if (wanted()) $("#missions").replaceChildren(...rows);
@@ -68,6 +71,7 @@ export class History {
     this.#map.reset();
     $("#replay").hidden = false;
     $("#player").hidden = !replay.frames?.length;
+    say($("#no-replay"), replay.frames?.length === 0 ? "This mission has no walk to replay." : "");
     $("#replay h2").textContent = replay.mission?.text ?? sentence(replay.message);
     $("#lines").replaceChildren(...(replay.story ?? []).map((line) => this.#lineOf(line)));
     $("#rating").replaceChildren(...(replay instanceof Error ? [] : ratingOf(id)));

@@ -43,12 +43,10 @@ function run(budgets) {
   const patience = { seconds: silence_s };
   const socket = new Socket(budgets.rpc.reconnect_s);
   const map = new MapView(({ x, y }) => socket.send({ type: "go", x, y }));
-  const [drive, box, past, floor] = [
-    new Drive(socket),
-    new MissionBox(socket),
-    new History(map),
-    new Floor(),
-  ];
+  const drive = new Drive(socket);
+  const box = new MissionBox(socket);
+  const past = new History(map);
+  const floor = new Floor();
   const live = () => document.body.dataset.view === "live";
   let epoch;
 
@@ -81,11 +79,12 @@ function run(budgets) {
       document.body.dataset.view = tab.dataset.shows;
       for (const other of tab.parentNode.children) other.ariaCurrent = other === tab;
       map.reset();
-      ({ history: () => past.open(), learning: showLearning })[tab.dataset.shows]?.();
+      if (tab.dataset.shows === "history") past.open();
+      if (tab.dataset.shows === "learning") showLearning();
     };
   }
   offerStops(budgets.rpc.call_timeout_s, drive);
-  $("main").hidden = false;
+  $("nav").hidden = $("main").hidden = false;
 }
 
 function askForToken() {
@@ -93,11 +92,8 @@ function askForToken() {
   $("#sign-in").hidden = false;
   $("#sign-in").onsubmit = (event) => {
     event.preventDefault();
-    useToken(
-      $("#token")
-        .value.trim()
-        .replace(/.*#token=/, ""),
-    );
+    const pasted = $("#token").value.trim();
+    useToken(pasted.replace(/.*#token=/, "")); // the whole link will do
     $("#sign-in").hidden = true;
     $("#token").value = "";
     start();

@@ -30,11 +30,20 @@ export class MapView {
     canvas.onpointerup = (event) => {
       if (this.#pointers.delete(event.pointerId) && this.#dragged < DRAG_PX) this.#aim(this.#placeOf(event));
     };
-    canvas.onwheel = (event) => (event.preventDefault(), this.#zoomBy(Math.exp(-event.deltaY / 600)));
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      this.#zoomBy(Math.exp(-event.deltaY / 600));
+    };
     $("#zoom-in").onclick = () => this.#zoomBy(ZOOM.step);
     $("#zoom-out").onclick = () => this.#zoomBy(1 / ZOOM.step);
-    $("#recentre").onclick = () => (this.#follow(true), this.#draw());
-    $("#go").onclick = () => (go(this.#target), this.#aim(null));
+    $("#recentre").onclick = () => {
+      this.#follow(true);
+      this.#draw();
+    };
+    $("#go").onclick = () => {
+      go(this.#target);
+      this.#aim(null);
+    };
     $("#no-go").onclick = () => this.#aim(null);
     new ResizeObserver(() => this.#draw()).observe(canvas);
   }
@@ -137,6 +146,6 @@ function showReadout({ pose, action }) {
     command: `${fixed(Math.hypot(action?.vx ?? 0, action?.vy ?? 0), 2)} m/s, ${fixed(action?.wz ?? 0, 2)} rad/s`,
   };
   $("#readout").replaceChildren(
-    ...Object.entries(figures ?? {}).map(([name, text]) => make("div", make("small", name), text)),
+    ...Object.entries(figures ?? {}).map(([name, text]) => make(`div.${name}`, make("small", name), text)),
   );
 }

@@ -17,6 +17,8 @@ export class MissionBox {
     this.#socket = socket;
     socket.on("event", (event) => this.#tell(event));
     socket.on("refused", (why) => say($("#refused"), sentence(why)));
+    // A banner shortens the box, and would push the mission's end out of view.
+    new ResizeObserver(() => (this.#story.scrollTop = this.#story.scrollHeight)).observe(this.#story);
     $("#order").onsubmit = (event) => {
       event.preventDefault();
       say($("#refused"), "");
@@ -26,7 +28,8 @@ export class MissionBox {
 
   showProgress({ decision, outcome }) {
     if (!this.#step || !decision) return;
-    const left = decision.goal_xy && `${fixed(outcome.distance_to_goal, 1)} m to go`;
+    const metres = decision.goal_xy ? outcome.distance_to_goal : 0;
+    const left = metres >= 0.05 && `${fixed(metres, 1)} m to go`;
     const parts = [decision.type, left, decision.reason && `held back: ${decision.reason}`];
     this.#step.lastChild.textContent = spaced(parts.filter(Boolean).join(" · "));
   }
@@ -101,7 +104,10 @@ export class MissionBox {
         ),
       make("div.row", input, make("button", "Answer")),
     );
-    form.onsubmit = (event) => (event.preventDefault(), answer(input.value));
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      answer(input.value);
+    };
     return form;
   }
 }
@@ -116,7 +122,7 @@ function planOf(plan, steps) {
   const limits = Object.entries(plan.constraints ?? {}).map(([name, value]) => `${spaced(name)} ${value}`);
   return make(
     "div.plan",
-    who && make("p.by", `Planned by ${who}`, plan.fallback_reason && `, because ${plan.fallback_reason}`),
+    who && make("p.by", `Planned by ${who}. `, sentence(plan.fallback_reason)),
     plan.reasoning && make("p.reasoning", plan.reasoning),
     ...[...plan.notes, ...limits].map((note) => make("p.warn", note)),
     ...steps,
