@@ -8,6 +8,7 @@ the grammar has few stacks, so the time is linear in the sentence.
 
 import contextlib
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ _OPEN_CLASSES = {"NAME": name_ends, "SPEECH": speech_ends, "GAP": _gap_ends}
 @cache
 def _lark() -> Lark:
     """Building it takes 0.4 s, so it is saved beside the bytecode. Lark's default is the shared /tmp."""
-    saved = Path(__file__).with_name("__pycache__") / "commands.lalr"
+    saved = Path(__file__).with_name("__pycache__") / f"commands.{sys.implementation.cache_tag}.lalr"
     with contextlib.suppress(OSError):  # a read-only install builds it at each start
         saved.parent.mkdir(exist_ok=True)
     return Lark.open("commands.lark", rel_to=__file__, parser="lalr", lexer=_Labelled, cache=str(saved))
