@@ -13,7 +13,8 @@ import grpc
 import structlog
 
 from shadowhound.errors import UserError
-from shadowhound.rpc.server import listening, termination
+from shadowhound.rpc.server import listening
+from shadowhound.termination import termination
 from shadowhound.trajectory.entries import Screen
 from shadowhound.trajectory.files import DISK, Files
 from shadowhound.trajectory.segments import Damage, find_cursor
