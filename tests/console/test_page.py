@@ -231,7 +231,7 @@ def test_a_nights_bundle_and_report_are_shown_and_the_bundle_is_rolled_back(visi
     page = visit()
     page.get_by_role("button", name="Learning").click()
     expect(page.locator("#night")).to_contain_text(f"Shipped. {MARKUP}")
-    expect(page.locator(".verdict")).to_have_text(f"Navigation 12.5 → 9 s{MARKUP}")
+    expect(page.locator(".verdict")).to_have_text(f"Navigation{MARKUP}")
     report = page.frame_locator("#reports iframe")
     expect(report.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
     assert report.locator("body").inner_text() == "Quicker"

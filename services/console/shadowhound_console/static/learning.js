@@ -54,15 +54,8 @@ function showAdapters({ status, bundles, barred }) {
   $("#bundles").replaceChildren(...[...bundles, { version: 0 }].map(bundleOf));
 }
 
-function verdictOf({ kind, passed, why, measure, before, after }) {
-  const short = (number) => Number(number.toPrecision(3));
-  const measured = [before, after].every(Number.isFinite) && ` ${short(before)} → ${short(after)} ${measure}`;
-  return make(
-    "div.verdict",
-    make(passed ? "b.good" : "b.quiet", sentence(kind)),
-    measured,
-    make("p.by", why),
-  );
+function verdictOf({ kind, passed, why }) {
+  return make("div.verdict", make(passed ? "b.good" : "b.quiet", sentence(kind)), make("p.by", why));
 }
 
 /** Asks in the page, since a browser's own dialog would block the e-stop. */
