@@ -5,7 +5,7 @@ import contextlib
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -21,7 +21,7 @@ class Child(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def child_process(
-    module: str, setup: msgspec.Struct, *, background: bool = False, threads: int = 1
+    module: str, setup: msgspec.Struct, *, background: bool = False, environment: Mapping[str, str] = {}
 ) -> AsyncIterator[Child]:
     """Run `module` for the length of the block. It has ended, if need be by SIGKILL, when the block has.
 
@@ -36,7 +36,7 @@ async def child_process(
                 *(sys.executable, "-m", module, str(theirs.fileno()), msgspec.json.encode(setup)),
                 stdin=asyncio.subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", **environment},
                 # A session of its own keeps Ctrl-C from it. But Linux may share the processor out by
                 # session, and niceness then counts only within one.
                 start_new_session=not background,

@@ -1,7 +1,5 @@
 """The one way in which hot loops are compiled."""
 
-import importlib
-import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +9,8 @@ from typing import TypeVar, cast
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from shadowhound.lean_imports import import_without
 
 Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -34,15 +34,5 @@ def _imported_kernels_checksum(function: FunctionType) -> int:
     return checksum
 
 
-def _spare_numba_the_search_for_blas() -> None:
-    """Numba imports all of scipy.linalg just to see if it is there: 16 MB that no kernel of ours uses."""
-    blas = "scipy.linalg.cython_blas"
-    if blas not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]  # which makes importing it fail at once
-        try:
-            importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[blas]
-
-
-_spare_numba_the_search_for_blas()
+# Numba imports all of scipy.linalg just to see if it is there: 16 MB that no kernel of ours uses.
+import_without("numba.np.arraymath", "scipy.linalg.cython_blas")

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadowhound.perception import blobs, optics
-from shadowhound.perception.detector import WORKING_WIDTH, Box, Picture, Spotted
+from shadowhound.perception.box import Box
+from shadowhound.perception.detector import WORKING_WIDTH, Picture, Spotted
 from shadowhound.perception.optics import Floats
 from shadowhound.senses import Lens
 

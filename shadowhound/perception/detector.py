@@ -4,51 +4,18 @@ import io
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import astuple
 from PIL import Image
 
 from shadowhound.perception import optics
+from shadowhound.perception.box import WHOLE, Box
 from shadowhound.senses import Frame, Lens
 
 WORKING_WIDTH = 640  # px; no detector here gains from more
 MAX_PIXELS = 16_000_000
-
-
-class Box(NamedTuple):
-    """In shares of the picture's width and height, so that it holds at any resolution."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @property
-    def area(self) -> float:
-        return max(self.right - self.left, 0.0) * max(self.bottom - self.top, 0.0)
-
-    def scaled(self, width: float, height: float) -> tuple[float, float, float, float]:
-        return self.left * width, self.top * height, self.right * width, self.bottom * height
-
-    def grown(self, factor: float) -> "Box":
-        across, down = (
-            (self.right - self.left) * (factor - 1) / 2,
-            (self.bottom - self.top) * (factor - 1) / 2,
-        )
-        return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
-
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
-
-    def overlap(self, other: "Box") -> float:
-        """Intersection over union."""
-        shared = self.within(other).area
-        return shared and shared / (self.area + other.area - shared)
-
-
-WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 
 class Spotted(Struct, frozen=True):
@@ -84,15 +51,8 @@ class Picture:
     @classmethod
     def of(cls, frame: Frame) -> "Picture":
         lens = frame.lens
-        numbers = (
-            lens.fx,
-            lens.fy,
-            lens.cx,
-            lens.cy,
-            *lens.distortion,
-            *astuple(frame.mounting),
-            *frame.pose,
-        )
+        numbers = [lens.fx, lens.fy, lens.cx, lens.cy, *lens.distortion]
+        numbers += [*astuple(frame.mounting), *frame.pose]
         if not (all(map(math.isfinite, numbers)) and min(lens.width, lens.height, lens.fx, lens.fy) > 0):
             raise BadFrame("the camera's calibration or pose is not valid")
         return cls(decode_jpeg(frame.jpeg), lens)

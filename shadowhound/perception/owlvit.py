@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from shadowhound.awareness.objects import plain_name
+from shadowhound.perception.box import WHOLE, Box
 from shadowhound.perception.colour import COLOURS
-from shadowhound.perception.detector import WHOLE, Box, Picture, Spotted, strongest
+from shadowhound.perception.detector import Picture, Spotted, strongest
 from shadowhound.pretrained import Pretrained
 
 # What it reports unasked. They are also rivals: given one phrase alone, it finds it everywhere.

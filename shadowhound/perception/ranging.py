@@ -12,7 +12,7 @@ import numpy as np
 
 from shadowhound.geometry import Point, Pose
 from shadowhound.perception import optics
-from shadowhound.perception.detector import Box
+from shadowhound.perception.box import Box
 from shadowhound.perception.optics import Floats
 from shadowhound.senses import Frame
 

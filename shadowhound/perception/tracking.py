@@ -11,7 +11,8 @@ from PIL import Image
 
 from shadowhound.geometry import Point
 from shadowhound.perception import optics
-from shadowhound.perception.detector import WHOLE, Box, Picture, Spotted
+from shadowhound.perception.box import WHOLE, Box
+from shadowhound.perception.detector import Picture, Spotted
 from shadowhound.perception.ranging import camera_pose
 from shadowhound.senses import Frame
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from shadowhound.awareness.objects import names
 from shadowhound.geometry import Pose
-from shadowhound.perception.detector import Box
+from shadowhound.perception.box import Box
 from shadowhound.senses import Detection, Sighting
 
 MOST_LISTED = 12

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from shadowhound.errors import UserError
-from shadowhound.perception.detector import WHOLE, Box, Picture, Spotted, strongest
+from shadowhound.perception.box import WHOLE, Box
+from shadowhound.perception.detector import Picture, Spotted, strongest
 
 PADDING = (114, 114, 114)  # the grey round the pictures that it was trained on
 SAME_OBJECT = 0.5

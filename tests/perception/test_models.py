@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from PIL import Image
 
 from shadowhound.budgets import load_budgets
+from shadowhound.perception.box import Box
 from shadowhound.perception.colour import ColourDetector
-from shadowhound.perception.detector import Box, Picture, crop_jpeg
+from shadowhound.perception.detector import Picture, crop_jpeg
 from shadowhound.perception.perceiver import Perceiver
 from shadowhound.perception.settings import PerceptionSettings
 from shadowhound.settings import load_settings

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from shadowhound.budgets import load_budgets
 from shadowhound.geometry import Pose, Velocity
 from shadowhound.perception import optics
+from shadowhound.perception.box import Box
 from shadowhound.perception.colour import ColourDetector
-from shadowhound.perception.detector import BadFrame, Box
+from shadowhound.perception.detector import BadFrame
 from shadowhound.perception.perceiver import Perceiver
 from shadowhound.perception.ranging import place
 from shadowhound.senses import Frame, Mounting

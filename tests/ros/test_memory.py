@@ -1,5 +1,8 @@
 """What the robot's services take of its computer's memory. `-rP` shows each process's share."""
 
+import asyncio
+
+import numpy as np
 import psutil
 import pytest
 
@@ -14,14 +17,13 @@ BUDGET_MB = 600
 SERVICES = ("brainstem", "bridge", "logger")
 
 
-def memory_of(stack):
+def processes_of(stack):
     """By the name of each service, and by the module of each child."""
     services = {name: psutil.Process(stack.processes[name].pid) for name in SERVICES}
-    children = {child.cmdline()[2]: child for service in services.values() for child in service.children()}
-    return {name: process.memory_full_info() for name, process in (services | children).items()}
+    return services | {child.cmdline()[2]: child for each in services.values() for child in each.children()}
 
 
-async def test_brainstem_bridge_and_logger_stay_within_600_mb_while_the_robot_looks_and_walks(tmp_path):
+async def test_brainstem_bridge_and_logger_average_under_600_mb_while_the_robot_looks_and_walks(tmp_path):
     with Go2Driver(load_scene("living_room")) as go2:
         async with running(tmp_path, *SERVICES) as stack, raw_video(stack), stack.client() as client:
 
@@ -30,9 +32,17 @@ async def test_brainstem_bridge_and_logger_stay_within_600_mb_while_the_robot_lo
 
             await ready(client, go2)
             await eventually(sees_the_ball)
-            assert (await client.do("go to (3.8, 0.8)")).success
-            used = memory_of(stack)
-    for name, memory in used.items():
-        print(f"{name:42} RSS {memory.rss / 1e6:4.0f} MB   PSS {memory.pss / 1e6:4.0f} MB")
-    assert len(used) == 6  # with the control loop, perception and the camera's reader
-    assert sum(memory.rss for memory in used.values()) / 1e6 < BUDGET_MB
+            processes, samples = processes_of(stack), []
+            walk = asyncio.create_task(client.do("go to (3.8, 0.8)"))
+            while not (await asyncio.wait([walk], timeout=0.13))[0]:  # out of step with the frames
+                samples.append([process.memory_info().rss / 1e6 for process in processes.values()])
+            assert walk.result().success
+            pss = [process.memory_full_info().pss / 1e6 for process in processes.values()]
+    rss, totals = np.mean(samples, axis=0), np.sum(samples, axis=1)
+    for name, resident, proportional in zip(
+        [*processes, "all"], [*rss, rss.sum()], [*pss, sum(pss)], strict=True
+    ):
+        print(f"{name:42} RSS {resident:4.0f} MB   PSS {proportional:4.0f} MB")
+    print(f"The sum of RSS ran from {totals.min():.0f} to {totals.max():.0f} MB.")
+    assert len(processes) == 6  # with the control loop, perception and the camera's reader
+    assert totals.mean() < BUDGET_MB

@@ -44,8 +44,8 @@ class PerceptionLink:
             pause = min(2 * pause, LONGEST_PAUSE)
 
     async def _run_once(self) -> int | None:
-        module, threads = perception_process.__name__, self._setup.models.threads
-        async with child_process(module, self._setup, background=True, threads=threads) as child:
+        module, threads = perception_process.__name__, {"OMP_NUM_THREADS": str(self._setup.models.threads)}
+        async with child_process(module, self._setup, background=True, environment=threads) as child:
             log.info("perception process started", pid=child.process.pid)
             try:
                 with contextlib.suppress(ConnectionError, asyncio.TimeoutError):

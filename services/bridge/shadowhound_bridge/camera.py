@@ -12,8 +12,7 @@ from shadowhound import pipes
 from shadowhound.budgets import Budgets
 from shadowhound.child_process import Child, child_process
 from shadowhound.senses import Frame
-from shadowhound_bridge import camera_process
-from shadowhound_bridge.pictures import Picture
+from shadowhound_bridge.camera_wire import Answer, Setup
 from shadowhound_bridge.topics import Topics
 
 
@@ -43,16 +42,15 @@ class Camera:
                 await asyncio.wait_for(child.process.wait(), self._budgets.rpc.shutdown_grace_s)
         await self._running.aclose()
 
-    async def _ask(self) -> Picture | str:
-        """The next picture, or why there is none."""
+    async def _ask(self) -> Answer:
         timeout_s = self._budgets.bridge.camera_hung_s
         if not self._child:
-            setup = camera_process.Setup(self._topic, patience_s=self._budgets.bridge.silent_s / 2)
-            starting = child_process(camera_process.__name__, setup, background=True)
+            setup = Setup(self._topic, patience_s=self._budgets.bridge.silent_s / 2)
+            starting = child_process("shadowhound_bridge.camera_process", setup, background=True)
             self._child = await self._running.enter_async_context(starting)
             timeout_s = self._budgets.rpc.start_timeout_s
         reader, writer = self._child.reader, self._child.writer
-        answers = pipes.Reader[Picture | str](Picture | str)
+        answers = pipes.Reader[Answer](Answer)
         with contextlib.suppress(ConnectionError, asyncio.TimeoutError):
             writer.write(b"?")
             while data := await asyncio.wait_for(reader.read(1 << 20), timeout_s):

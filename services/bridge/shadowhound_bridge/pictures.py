@@ -3,20 +3,14 @@
 import io
 from typing import Any
 
-from msgspec import Struct
 from PIL import Image
 
+from shadowhound_bridge.camera_wire import Picture
 from shadowhound_bridge.ros import seconds
 
 QUALITY = 85
 MOST_PIXELS = 4096 * 2160
 _RAW_MODES = {"bgr8": "BGR", "rgb8": "RGB", "bgra8": "BGRX", "rgba8": "RGBX", "mono8": "L"}
-
-
-class Picture(Struct, frozen=True):
-    stamp: float  # ROS's
-    size: tuple[int, int]
-    jpeg: bytes
 
 
 def picture_of(message: Any) -> Picture:

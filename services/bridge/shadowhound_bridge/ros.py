@@ -46,7 +46,9 @@ def ros_node(name: str, namespace: str = "", sim_time: bool = False) -> Iterator
         )
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        yield node, executor
-        node.destroy_node()
+        try:
+            yield node, executor
+        finally:
+            node.destroy_node()
     finally:
         rclpy.shutdown()

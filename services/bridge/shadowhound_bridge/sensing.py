@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shadowhound.geometry import wrap
-from shadowhound.perception.detector import Box
+from shadowhound.perception.box import Box
 from shadowhound.perception.optics import resized
 from shadowhound.perception.ranging import place
 from shadowhound.senses import Detection, Frame, Lens, MapPose, Odometry, Scan, Sighting, pose_at
