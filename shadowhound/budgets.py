@@ -18,7 +18,7 @@ class _Section(Struct, forbid_unknown_fields=True, frozen=True):
     """msgspec and not pydantic, whose import would double the time that `shadowhound stop` takes."""
 
 
-class ControlBudgets(_Section):
+class ControlBudgets(_Section, frozen=True):
     rate_hz: Annotated[float, Meta(ge=50, le=200)]
     navigation_log_hz: Positive
     heartbeat_s: Positive
@@ -34,13 +34,13 @@ class ControlBudgets(_Section):
     stop_ack_timeout_s: Positive
 
 
-class BodyBudgets(_Section):
+class BodyBudgets(_Section, frozen=True):
     senses_hz: Positive
     command_expiry_s: Positive
     silence_timeout_s: Positive
 
 
-class BridgeBudgets(_Section):
+class BridgeBudgets(_Section, frozen=True):
     command_hz: Positive
     stop_repeat_s: Positive
     silent_s: Positive
@@ -52,21 +52,21 @@ class BridgeBudgets(_Section):
     driver_pause_s: Positive
 
 
-class DeliberationBudgets(_Section):
+class DeliberationBudgets(_Section, frozen=True):
     deadline_s: Positive
     patient_deadline_s: Positive
     retry_pause_s: Positive
     probe_interval_s: Positive
 
 
-class MissionBudgets(_Section):
+class MissionBudgets(_Section, frozen=True):
     timeout_s: Positive
     unattended_timeout_s: Positive
     reply_timeout_s: Positive
     search_timeout_s: Positive
 
 
-class PerceptionBudgets(_Section):
+class PerceptionBudgets(_Section, frozen=True):
     rate_hz: Positive
     keyframe_s: Positive
     embedding_s: Positive
@@ -77,26 +77,26 @@ class PerceptionBudgets(_Section):
     restart_s: Positive
 
 
-class VoiceBudgets(_Section):
+class VoiceBudgets(_Section, frozen=True):
     listen_timeout_s: Positive
     pause_s: Positive
     utterance_s: Annotated[float, Meta(gt=0, le=30)]
 
 
-class MemoryBudgets(_Section):
+class MemoryBudgets(_Section, frozen=True):
     recall_timeout_s: Positive
     cloud_recall_timeout_s: Positive
     retry_interval_s: Positive
     catch_up_interval_s: Positive
 
 
-class LogBudgets(_Section):
+class LogBudgets(_Section, frozen=True):
     ack_timeout_s: Positive
     spool_flush_s: Positive
     segment_age_s: Positive
 
 
-class NightlyBudgets(_Section):
+class NightlyBudgets(_Section, frozen=True):
     activation_check_s: Positive
     dock_check_s: Positive
     stage_timeout_s: Positive
@@ -104,7 +104,7 @@ class NightlyBudgets(_Section):
     resume_within_s: Positive
 
 
-class ConsoleBudgets(_Section):
+class ConsoleBudgets(_Section, frozen=True):
     refresh_hz: Positive
     camera_hz: Positive
     hold_s: Positive
@@ -113,7 +113,7 @@ class ConsoleBudgets(_Section):
     idle_s: Positive
 
 
-class RpcBudgets(_Section):
+class RpcBudgets(_Section, frozen=True):
     reconnect_s: Positive
     call_timeout_s: Positive
     keepalive_s: Positive
@@ -122,7 +122,7 @@ class RpcBudgets(_Section):
     start_timeout_s: Positive
 
 
-class Budgets(_Section):
+class Budgets(_Section, frozen=True):
     control: ControlBudgets
     body: BodyBudgets
     bridge: BridgeBudgets

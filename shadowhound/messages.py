@@ -21,9 +21,6 @@ from shadowhound.senses import (
     Senses,
     Sighting,
 )
-from shadowhound.step_messages import step_from as step_from
-from shadowhound.step_messages import step_message as step_message
-from shadowhound.step_messages import struct_message as struct_message
 from shadowhound.v1 import body_pb2, common_pb2
 
 NS_PER_S = 1_000_000_000

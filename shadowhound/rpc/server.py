@@ -14,7 +14,6 @@ from shadowhound.rpc.channels import transport_options
 from shadowhound.rpc.gate import Gate
 from shadowhound.security.credentials import server_credentials
 from shadowhound.settings import Settings
-from shadowhound.termination import termination as termination
 
 MAX_STREAMS = 512  # on one connection: more than the rules let a client hold, so that its stop gets one
 MAX_WAITING_CALLS = 1 << 20
