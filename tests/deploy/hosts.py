@@ -5,7 +5,6 @@ import json
 import os
 import secrets
 import subprocess
-import time
 
 from tests.deploy.images import output_of, services_in, set_up
 
@@ -123,10 +122,3 @@ def home_network(folder, programs, names=tuple(ADDRESSES)):
             hosts[name] = Host(name, own, folder / name, programs, hosts_file)
             stack.callback(hosts[name].end_processes)
         yield hosts
-
-
-def eventually(condition):
-    """Its first true value. Only the test's own timeout ends the wait."""
-    while not (value := condition()):
-        time.sleep(0.5)
-    return value

@@ -1,3 +1,4 @@
+import configparser
 import os
 import re
 import shutil
@@ -7,8 +8,10 @@ import pytest
 from shadowhound.security.authority import Authority
 from shadowhound.security.identity import Role
 from shadowhound_cli.known_settings import known_variables
-from tests.deploy.hosts import eventually, home_network
+from shadowhound_nightly.settings import MOST_ATTEMPTS
+from tests.deploy.hosts import home_network
 from tests.deploy.images import MACHINES, ROOT, UV, install, output_of, services_in, set_up
+from tests.waiting import until
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -49,11 +52,8 @@ def test_every_service_is_confined_watched_and_given_time_to_stop(machine, tmp_p
             assert {"--enable-auto-tool-choice", "--tool-call-parser"} < set(service["command"])
             assert float(service["command"][service["command"].index("--gpu-memory-utilization") + 1]) < 0.5
         else:
-            assert (service["user"], service["cap_drop"], service["read_only"]) == (
-                "1000:1000",
-                ["ALL"],
-                True,
-            )
+            assert (service["user"], service["cap_drop"]) == ("1000:1000", ["ALL"])
+            assert service["read_only"]
             assert (tmp_path / service["build"]["dockerfile"]).is_file()
             ours = {variable for variable in service["environment"] if variable.startswith("SHADOWHOUND_")}
             assert ours <= known_variables()
@@ -69,6 +69,14 @@ def test_systemd_accepts_the_timer(tmp_path):
         "[Service]\nExecStart=\nExecStart=true"
     )
     assert output_of("sh", "-c", 'systemd-analyze verify --man=no "$@" 2>&1', "-", *units) == ""
+
+
+def test_systemd_retries_a_killed_night_as_often_as_the_service_does_and_never_a_failed_one():
+    unit = configparser.ConfigParser(interpolation=None)
+    unit.read(ROOT / "deploy/systemd/shadowhound-nightly.service")
+    assert unit["Service"]["Restart"] == "on-failure"
+    assert unit["Unit"].getint("StartLimitBurst") == MOST_ATTEMPTS + 1
+    assert unit["Service"].getint("RestartPreventExitStatus") == 1
 
 
 @pytest.mark.deploy
@@ -124,7 +132,7 @@ def test_each_image_with_extras_installs_and_its_command_runs(machine, name, set
         Authority(host.folder / "certs").issue(machine, [Role.SERVICE])
         service = host.start(name)
         log = host.folder / f"{name}.log"
-        eventually(lambda: service.poll() is not None or (log.read_text() and host.is_healthy(name)))
+        until(lambda: service.poll() is not None or (log.read_text() and host.is_healthy(name)))
         service.terminate()
         assert service.wait() == 0, log.read_text()
     shutil.rmtree(tmp_path / "venv")

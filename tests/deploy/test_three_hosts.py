@@ -13,9 +13,10 @@ from types import SimpleNamespace
 import pytest
 
 from shadowhound.trajectory import Log
-from tests.deploy.hosts import eventually, home_network
+from tests.deploy.hosts import home_network
 from tests.deploy.images import ROOT, output_of
 from tests.stacks import PATIENT
+from tests.waiting import until
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(900)]
 
@@ -66,7 +67,7 @@ def all_reconnects(home):
             and status
         )
 
-    return eventually(whole)
+    return until(whole)
 
 
 def under_way(home, host, *order):
@@ -91,7 +92,7 @@ def position(status):
 def test_everything_is_healthy_and_only_the_documented_ports_are_open(home):
     for name, services in SERVICES.items():
         for service in services:
-            eventually(lambda name=name, service=service: getattr(home, name).is_healthy(service))
+            until(lambda name=name, service=service: getattr(home, name).is_healthy(service))
     assert [getattr(home, name).open_ports() for name in SERVICES] == [{50051, 50054, 8080}, {50052}, {50053}]
     report = home.thor.ask("doctor")
     assert report["success"], report
@@ -124,9 +125,9 @@ def test_without_the_spark_a_mission_finishes_and_the_grammar_plans_the_next(hom
 def test_without_its_operator_a_bounded_mission_finishes(home):
     under_way(home, home.laptop, "skill", "nav.walk", "forward_m=2")
     with home.laptop.losing(100):
-        eventually(lambda: not home.thor.ask("status").get("mission_id"))
+        until(lambda: not home.thor.ask("status").get("mission_id"))
     all_reconnects(home)
-    assert eventually(lambda: Log(home.thor.folder / "data").mission(home.missions[-1]).result).success
+    assert until(lambda: Log(home.thor.folder / "data").mission(home.missions[-1]).result).success
 
 
 def test_on_a_lossy_network_the_robot_finishes_or_stops(home):
@@ -170,8 +171,8 @@ def test_every_record_reaches_the_spark_through_a_partition(home):
         assert result_of(mission)["success"]
     with home.spark.losing(20):
         sync.wait()
-        eventually(lambda: not int(home.thor.ask("status")["log"].get("pending", 0)))
-        eventually(lambda: home.spark.ask("sync")["success"])
+        until(lambda: not int(home.thor.ask("status")["log"].get("pending", 0)))
+        until(lambda: home.spark.ask("sync")["success"])
     on_thor, on_spark = (Log(host.folder / "data") for host in (home.thor, home.spark))
     records = [logged.record for logged in on_thor.records()]
     assert [record.seq_id for record in records] == list(range(1, len(records) + 1))
