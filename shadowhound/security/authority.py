@@ -1,7 +1,6 @@
 """A small certificate authority, kept in a folder."""
 
 import ipaddress
-import os
 import re
 import secrets
 import tempfile
@@ -15,6 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from shadowhound.durable import publish_durably
 from shadowhound.errors import UserError
 from shadowhound.security.credentials import CA_FILE, CERT_FILE, KEY_FILE, Credentials, read_pem
 from shadowhound.security.identity import Role
@@ -161,8 +161,5 @@ def _write_privately(folder: Path, files: Mapping[str, bytes]) -> None:
         draft.mkdir(mode=0o700)
         for name, content in files.items():
             (draft / name).touch(mode=0o600)
-            with (draft / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        draft.rename(folder)
+            (draft / name).write_bytes(content)
+        publish_durably(draft, folder)

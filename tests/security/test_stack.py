@@ -7,22 +7,28 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import grpc
+import httpx2
 import pytest
 
 from shadowhound.client import Client, Refused
 from shadowhound.rpc.address import split_address
+from shadowhound.rpc.health import is_serving
 from shadowhound.rpc.server import listening
 from shadowhound.security.authority import Authority
+from shadowhound.security.credentials import Credentials
 from shadowhound.security.identity import Role
 from shadowhound.settings import Settings, load_settings
 from tests.model_servers import ModelServer, error
-from tests.stacks import patient_stack, until
+from tests.stacks import patient_stack
+from tests.waiting import status_when
 
 ROOT = Path(__file__).parents[2]
 GRPCURL = shutil.which("grpcurl", path=f"{ROOT}/.tools/grpcurl/bin:{os.environ['PATH']}")
@@ -59,9 +65,9 @@ def client(stack, name):
 
 
 async def walking(operator):
-    await until(operator, lambda status: status.ready and not status.mission_id)
+    await status_when(operator, lambda status: status.ready and not status.mission_id)
     mission = asyncio.create_task(operator.skill("nav.rotate", degrees=720))
-    await until(operator, lambda status: abs(status.body.command.wz) > 0 or mission.done())
+    await status_when(operator, lambda status: abs(status.body.command.wz) > 0 or mission.done())
     return mission
 
 
@@ -82,9 +88,9 @@ async def test_a_watcher_stops_the_robot_and_no_wording_lets_it_move_it(stack):
 
 async def test_no_key_reaches_a_reply_a_log_line_or_a_record(stack):
     async with client(stack, "laptop") as operator:
-        await until(operator, lambda status: status.ready)
+        await status_when(operator, lambda status: status.ready)
         events = [str(event) async for event in operator.mission("wait 0.1 seconds")]
-        events.append(str(await until(operator, lambda status: not status.log.pending)))
+        events.append(str(await status_when(operator, lambda status: not status.log.pending)))
     written = b"".join(path.read_bytes() for path in (stack.folder / "data").rglob("*") if path.is_file())
     assert "Bearer [key]" in "".join(events), "the server's complaint is passed on"
     assert written.count(b"Bearer [key]") >= 2, "to the cortex's lines, and to the trajectory log"
@@ -108,6 +114,55 @@ def test_the_documented_grpcurl_commands_work(stack):
     assert finished.returncode == 0, finished.stderr
     assert "shadowhound.v1.Brainstem\n" in finished.stdout
     assert json.loads(finished.stdout[finished.stdout.rindex("\n{") :])["stopped"]
+
+
+@pytest.mark.deploy
+async def test_the_documented_steps_shut_out_a_lost_laptop(tmp_path):
+    """`ssh` and `scp` reach folders here, and the test does Docker's restart."""
+    homes, lost = tmp_path / "homes", Authority(tmp_path / "lost")
+    stolen = lost.issue("laptop", [Role.OPERATE]).folder
+    for name in ("thor", "spark", "tower"):
+        shutil.copytree(
+            lost.issue(name, [Role.SERVICE, Role.OPERATE]).folder, homes / name / "shadowhound/certs" / name
+        )
+    thor = homes / "thor/shadowhound"
+    (thor / "data").mkdir()
+    [script] = re.findall(r"```sh\n(rm -rf certs.*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)
+    stand_ins = """
+        ssh() { (cd "homes/$1" && eval "$2"); }
+        scp() { cp "$1" "$2" "homes/${3/://}"; }
+        docker() { :; }
+    """
+
+    async def admitted(stack, certs, token):
+        """By the brainstem, and by the console. The caller trusts the server, whoever signed for it."""
+        ca, own = thor / "certs/thor/ca.pem", Credentials(certs)
+        tls = grpc.ssl_channel_credentials(ca.read_bytes(), own.key, own.cert)
+        async with grpc.aio.secure_channel(stack.address("brainstem"), tls) as channel:
+            called = await is_serving(channel, 60)
+        async with httpx2.AsyncClient(verify=ssl.create_default_context(cafile=ca), trust_env=False) as web:
+            url, headers = (
+                f"https://{stack.address('console')}/api/reports",
+                {"Authorization": f"Bearer {token}"},
+            )
+            return called, (await web.get(url, headers=headers, timeout=None)).is_success
+
+    with patient_stack(thor / "data", certs_dir=thor / "certs/thor") as stack:
+        stack.start("brainstem", "console")
+        await stack.ready()
+        old_token = (thor / "data/console/token").read_text().strip()
+        assert await admitted(stack, stolen, old_token) == (True, True)
+
+        path = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+        await asyncio.to_thread(
+            subprocess.run, ["bash", "-euc", stand_ins + script], env=path, cwd=tmp_path, check=True
+        )
+        stack.close()
+        stack.start("brainstem", "console")
+        await stack.ready()
+        new_token = (thor / "data/console/token").read_text().strip()
+        assert await admitted(stack, stolen, old_token) == (False, False)
+        assert await admitted(stack, tmp_path / "certs/laptop", new_token) == (True, True)
 
 
 async def test_a_connection_that_never_says_who_it_is_is_closed(authority, tmp_path):
