@@ -5,16 +5,17 @@ import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import Field, ValidationError, model_validator
 
-from shadowhound.adapters.keys import is_signed
 from shadowhound.adapters.kinds import Navigation, Perception, Plain
 from shadowhound.adapters.settings import AdapterSettings, PublicKey
 from shadowhound.durable import write_durably
 from shadowhound.errors import UserError, describe_invalid
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 MANIFEST, SIGNATURE, GATE, DATA = "manifest.json", "manifest.sig", "gate.json", "data.json"
 NAVIGATION, PERCEPTION, LANGUAGE = "navigation.json", "perception.json", "language"
@@ -114,7 +115,7 @@ def version_of(bundle: Bundle | None) -> int:
     return bundle.version if bundle else 0
 
 
-def sign(folder: Path, manifest: Manifest, key: Ed25519PrivateKey) -> None:
+def sign(folder: Path, manifest: Manifest, key: "Ed25519PrivateKey") -> None:
     content = manifest.model_dump_json(indent=2).encode()
     write_durably(folder / MANIFEST, content)
     write_durably(folder / SIGNATURE, key.sign(content))
@@ -126,7 +127,7 @@ def read_manifest(content: bytes, signature: bytes, trusted: Collection[str]) ->
     if len(content) > MAX_MANIFEST_BYTES:
         raise Damaged(f"its manifest is over {MAX_MANIFEST_BYTES >> 10} KiB")
     manifest = _parsed(Manifest, content, MANIFEST)
-    if not is_signed(content, signature, manifest.signer):
+    if not _is_signed(content, signature, manifest.signer):
         raise Damaged("its manifest is not the one that was signed")
     if manifest.signer not in trusted:
         raise Mismatched(
@@ -162,6 +163,18 @@ def discard(folder: Path) -> None:
     rubbish = folder.with_name("discarded")
     shutil.rmtree(rubbish, ignore_errors=True)  # what a power cut left
     shutil.rmtree(folder.rename(rubbish))
+
+
+def _is_signed(content: bytes, signature: bytes, by: str) -> bool:
+    # Imported here, so that a robot with no bundle is spared its memory.
+    from cryptography.exceptions import InvalidSignature
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+    try:
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(by)).verify(signature, content)
+    except InvalidSignature:
+        return False
+    return True
 
 
 def _parsed(kind: type[Values], content: bytes, name: str) -> Values:

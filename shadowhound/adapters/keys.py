@@ -1,12 +1,12 @@
-"""Ed25519 keys. A public key is written as 64 hexadecimal digits."""
+"""The night's Ed25519 signing key. A public key is written as 64 hexadecimal digits."""
 
 import contextlib
 import os
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from shadowhound.adapters.settings import PUBLIC_KEY_FILE
 from shadowhound.durable import write_durably
@@ -15,14 +15,6 @@ from shadowhound.errors import UserError
 
 def public_key(key: Ed25519PrivateKey) -> str:
     return key.public_key().public_bytes_raw().hex()
-
-
-def is_signed(content: bytes, signature: bytes, by: str) -> bool:
-    try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(by)).verify(signature, content)
-    except InvalidSignature:
-        return False
-    return True
 
 
 def signing_key(data_dir: Path) -> Ed25519PrivateKey:
