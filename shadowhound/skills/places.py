@@ -92,4 +92,4 @@ class Anchor(Skill):
         pose, site = robot.pose, robot.world.sites.site
         find_place(site, self.place)
         await _save(robot, site.anchored(place_name(self.place), pose, robot.world.epoch))
-        return Done(f"Anchored {len(site.places)} places and {len(site.keep_out)} keep-out zones.")
+        return Done(f"Anchored at {place_name(self.place)!r}, and with it every place and keep-out zone.")

@@ -66,12 +66,13 @@ async def _view_after(robot: Robot, stamp: float, *, examined: bool) -> View:
             done = view.examined
             if not examined or (done and done.stamp > stamp and done.wanted == eyes.wanted):
                 return view
-        compiling = eyes.abilities is None and not eyes.trouble
+        starting = eyes.abilities is None and not eyes.trouble
         last, patience = (view.stamp, budgets.frame_timeout_s) if view else (began, budgets.first_frame_s)
-        if not compiling and now() > max(began, last) + patience:
-            break
+        if not starting and now() > max(began, last) + patience:
+            raise _camera_lost(robot)
         await asyncio.sleep(0.5 / budgets.rate_hz)
-    raise _camera_lost(robot)
+    why = f"its detectors have not finished with a frame in {budgets.look_timeout_s:g} s"
+    raise SkillFailed("camera_lost", f"The robot cannot see: {eyes.trouble or why}.", fatal=True)
 
 
 async def look(robot: Robot) -> None:
@@ -94,6 +95,8 @@ async def focus(robot: Robot, target: str | None) -> Outlook:
     if target and (why := eyes.abilities.cannot_see(target)):
         raise SkillFailed("unavailable", why)
     eyes.look_for(*filter(None, [target]))
+    if eyes.abilities.slow and not (eyes.view and eyes.view.examined):
+        robot.report("Waiting for the detector to load.")
     view = await _view_after(robot, now() - IN_VIEW_S, examined=True)
     reach = SMALL_THING_M / (2 * math.tan(view.fov / 2) * eyes.abilities.smallest)
     return Outlook(view.fov, min(reach, FARTHEST_SIGHT_M))

@@ -15,7 +15,7 @@ from shadowhound.perception.perceiver import Perceiver
 from shadowhound.perception.views import Trouble
 from shadowhound.simulation.lockstep import Simulation
 from shadowhound.simulation.physics.engine import MujocoEngine
-from tests.perception.pictures import SlowColours, room, thing
+from tests.perception.pictures import Held, SlowColours, room, thing
 
 BALL = thing("red ball", 1.7, 0.3)
 
@@ -75,6 +75,15 @@ def test_a_slow_detector_alone_finds_the_ball(legged):
     )
     assert robot.do("find the red ball").success
     assert math.dist(robot.engine.pose.position, (2.5, 0.5)) < 1.4
+
+
+def test_a_detector_that_never_finishes_loading_is_waited_for_aloud_and_then_blamed(legged):
+    budgets = load_budgets()
+    budgets = replace(budgets, perception=replace(budgets.perception, look_timeout_s=1))
+    robot = legged(budgets=budgets, perceiver=Perceiver([SlowColours()], budgets.perception, submit=Held()))
+    result = robot.skill("perception.describe")
+    assert result.message == "The robot cannot see: its detectors have not finished with a frame in 1 s."
+    assert "Waiting for the detector to load." in [record.note.message for record in logged(robot, "note")]
 
 
 def test_a_robot_that_goes_blind_says_so_and_does_not_report_an_empty_room(legged):

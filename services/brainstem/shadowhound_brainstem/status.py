@@ -6,6 +6,11 @@ from shadowhound.v1.brainstem_pb2 import BodyStatus, CortexStatus, LogStatus, Lo
 from shadowhound_brainstem.brainstem import Brainstem
 from shadowhound_brainstem.control.wire import Timing
 
+NOT_ANCHORED = (
+    "odometry was reset, so the keep-out zones are lost: put the robot on a marked place, "
+    'facing as it did, and say "you are at PLACE"'
+)
+
 
 def status_of(brainstem: Brainstem, log: LogStatus) -> Status:
     body, mission, timing = _body_status(brainstem), brainstem.desk.current, brainstem.control.timing
@@ -54,7 +59,7 @@ def _problems(brainstem: Brainstem, body: BodyStatus) -> list[str]:
         if not body.HasField("scan_age") or body.scan_age > budgets.scan_timeout_s:
             problems.append("no fresh scan")
         if world.sites.site.keep_out and not world.sites.site.holds_in(world.epoch):
-            problems.append("odometry was reset, so the keep-out zones need anchoring")
+            problems.append(NOT_ANCHORED)
     if brainstem.control.latched:
         problems.append("the emergency stop is latched")
     return problems
