@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from PIL import Image
 
@@ -30,6 +30,15 @@ class Embedder(Protocol):
     def embed_image(self, image: Image.Image) -> bytes: ...
 
 
+class _Keyframe(NamedTuple):
+    """A frame that the slow detectors have been given."""
+
+    frame: Frame
+    picture: Picture
+    wanted: tuple[str, ...]
+    result: Future[list[Spotted]]
+
+
 def at_once(work: Callable[[], Result]) -> Future[Result]:
     future: Future[Result] = Future()
     future.set_result(work())
@@ -53,7 +62,7 @@ class Perceiver:
         self.wanted: tuple[str, ...] = ()
         self._tracks: list[Track] = []
         self._examined: Examined | None = None
-        self._keyframe: tuple[Frame, Picture, tuple[str, ...], Future[list[Spotted]]] | None = None
+        self._keyframe: _Keyframe | None = None
         self._since_keyframe: deque[tuple[Frame, Picture]] = deque(maxlen=FRAMES_KEPT)
         self._embedding: Future[Embedding] | None = None
         self._keyframe_at = self._embedded_at = -math.inf
@@ -79,11 +88,11 @@ class Perceiver:
             result = self._submit(
                 lambda: [found for slow in self._slow for found in slow.detect(picture, wanted)]
             )
-            self._keyframe, self._keyframe_at = (frame, picture, wanted, result), frame.stamp
+            self._keyframe, self._keyframe_at = _Keyframe(frame, picture, wanted, result), frame.stamp
 
     def _take_keyframe_result(self) -> tuple[Sighting, ...]:
         """Replace the tracks with the slow detectors' finds, and return those now out of sight."""
-        if not (self._keyframe and self._keyframe[-1].done()):
+        if not (self._keyframe and self._keyframe.result.done()):
             return ()
         (frame, picture, wanted, result), self._keyframe = self._keyframe, None
         self._examined, self._tracks = Examined(frame.stamp, frame.pose, wanted), []

@@ -73,7 +73,10 @@ def utterance(blocks: Iterable[Samples], budgets: VoiceBudgets) -> Samples:
         noise = min(noise * 1.02 + 1e-5, level)  # creeping up, since a device may begin with pure silence
         quiet_s = 0.0 if level > max(SILENCE, ABOVE_NOISE * noise) else quiet_s + BLOCK_S
         lead_in.append(block)
-        spoken += [block] if spoken else [] if quiet_s else lead_in
+        if spoken:
+            spoken.append(block)
+        elif not quiet_s:
+            spoken += lead_in
         if quiet_s >= (budgets.pause_s if spoken else budgets.listen_timeout_s):
             break
         if len(spoken) * BLOCK_S >= budgets.utterance_s:

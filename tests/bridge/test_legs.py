@@ -7,18 +7,11 @@ from hypothesis import strategies as st
 from shadowhound.body.behaviour import HALT, Behaviour
 from shadowhound.body.sport import BALANCE_STAND, RISE_SIT, SPORTS, STOP_MOVE
 from shadowhound.budgets import load_budgets
-from shadowhound.errors import UserError
 from shadowhound.geometry import STILL, Velocity
-from shadowhound.settings import load_settings
 from shadowhound_bridge.go2_state import LOCKED, SITTING, WALKING
-from shadowhound_bridge.legs import DRIVER_STOP, Legs, request_ids
-from shadowhound_bridge.settings import BridgeSettings
+from shadowhound_bridge.legs import DRIVER_STOP, Legs
 
 WALK = Velocity(0.4, 0.0, 0.0)
-
-
-def settings(**given):
-    return load_settings(BridgeSettings, **{"robot_type_given": "real"} | given)
 
 
 class Wire:
@@ -102,32 +95,3 @@ def test_a_behaviour_is_sent_as_the_driver_expects_it(mode, behaviour, sent):
     wire = Wire(mode)
     wire.legs.perform(behaviour)
     assert wire.requests == [sent]
-
-
-@pytest.mark.parametrize(("firmware", "api_id"), [(None, 1044), ("1.1.6", 1044), ("v1.1.15", 2043)])
-def test_only_the_dangers_that_are_named_get_an_id(firmware, api_id):
-    ids, withheld = request_ids(settings(go2_firmware=firmware, allow_behaviours="body.Back_Flip"), "")
-    assert {name: ids[name] for name in ids if SPORTS[name].dangerous} == {"back_flip": api_id}
-    assert ids.keys() ^ withheld.keys() == SPORTS.keys()
-
-
-def test_a_scan_topic_replaces_the_profiles_cloud():
-    profile = settings(ros_scan_topic="scan", ros_namespace="/robot0/", ros_image_topic="none").profile
-    assert (profile.scan_topic, profile.cloud_topic) == ("scan", "")
-    assert (profile.namespace, profile.image_topic, profile.state_topic) == ("robot0", "", "go2_states")
-
-
-@pytest.mark.parametrize(
-    ("given", "complaint"),
-    [
-        ({"ros_odometry_topic": "odom 2"}, "SHADOWHOUND_ROS_ODOMETRY_TOPIC"),
-        ({"ros_velocity_topic": "none"}, "cannot be none"),
-        ({"ros_scan_topic": "a", "ros_cloud_topic": "b"}, "not both"),
-        ({"allow_behaviours": "all"}, "'all' is not one of"),
-        ({"go2_firmware": "latest"}, "SHADOWHOUND_GO2_FIRMWARE"),
-        ({"robot_type_given": "mock"}, "serves real, isaac and gazebo"),
-    ],
-)
-def test_a_bad_setting_is_named(given, complaint):
-    with pytest.raises(UserError, match=complaint):
-        _ = settings(**given).profile

@@ -20,6 +20,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from shadowhound import pipes
+from shadowhound.budgets import ControlBudgets
 from shadowhound.client import Client
 from shadowhound.diagnostics import configure_diagnostics
 from shadowhound.errors import UserError
@@ -219,23 +220,25 @@ def _logging_share(stack: Stack, rate: float, seconds: float = 8.0) -> float:
     """
     logged = stack.settings.budgets.control
     unlogged = replace(logged, navigation_log_hz=1 / seconds)
-    least: dict[bool, list[float]] = {}
+    costs = np.array(
+        [[_tick_costs(budgets, rate, seconds) for budgets in (logged, unlogged)] for _ in range(5)]
+    )
+    with_log, without = costs.min(axis=0).sum(axis=1)  # each tick at its quickest
+    return float(with_log / without - 1)
+
+
+def _tick_costs(budgets: ControlBudgets, rate: float, seconds: float) -> list[float]:
+    """The seconds that each tick of a walk takes, the sending of its events included."""
+    engine, pilot = PlanarEngine(load_scene("living_room")), Pilot(budgets)
+    pilot.request(Begin(1, GoTo(ENDS[0])))
+    velocity, costs = STILL, []
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        for budgets in (logged, unlogged) * 5:
-            engine, pilot, velocity, costs = (
-                PlanarEngine(load_scene("living_room")),
-                Pilot(budgets),
-                STILL,
-                [],
-            )
-            pilot.request(Begin(1, GoTo(ENDS[0])))
-            for _ in range(round(seconds * rate)):
-                senses, began = engine.step(velocity, 1 / rate), time.perf_counter()
-                velocity, events = pilot.tick(engine.now, senses)
-                sent = ours.send(pipes.encode(wire.Ticked(senses, events, velocity))) if events else 0
-                costs.append(time.perf_counter() - began)
-                if sent:
-                    theirs.recv(sent)
-            least[budgets is logged] = np.minimum(costs, least.get(budgets is logged, costs)).tolist()
-    return sum(least[True]) / sum(least[False]) - 1
+        for _ in range(round(seconds * rate)):
+            senses, began = engine.step(velocity, 1 / rate), time.perf_counter()
+            velocity, events = pilot.tick(engine.now, senses)
+            sent = ours.send(pipes.encode(wire.Ticked(senses, events, velocity))) if events else 0
+            costs.append(time.perf_counter() - began)
+            if sent:
+                theirs.recv(sent)
+    return costs

@@ -26,6 +26,13 @@ def best_effort(depth: int) -> Any:
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
+def latched(depth: int) -> Any:
+    """It also gets what was published before it subscribed."""
+    from rclpy.qos import DurabilityPolicy, QoSProfile
+
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
 @contextlib.contextmanager
 def ros_node(name: str, namespace: str = "", sim_time: bool = False) -> Iterator[tuple[Any, Any]]:
     """A node and its executor."""

@@ -39,7 +39,8 @@ class Bridge:
         self._description = self._topics.description
         self._problems: set[str] = set()
         self._settled_at = time.monotonic() + budgets.bridge.silent_s  # DDS takes a moment to find the others
-        self._legs = Legs(self._topics, self._topics.ids, DRIVER_STOP if is_real else STILL, budgets.bridge)
+        outlet = self._topics.outlet
+        self._legs = Legs(outlet, outlet.ids, DRIVER_STOP if is_real else STILL, budgets.bridge)
         self._camera = Camera(self._topics, settings.profile.image_topic, budgets)
         self.body = BodyServicer(
             lambda: self._description,

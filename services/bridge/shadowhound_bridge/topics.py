@@ -1,4 +1,4 @@
-"""The robot's topics. Callbacks run on the thread that calls `spin`; sending is safe from any other."""
+"""Listening to the robot's topics. Callbacks run on the thread that calls `spin`."""
 
 import math
 import secrets
@@ -9,17 +9,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from shadowhound.geometry import Velocity
 from shadowhound.senses import BodyState, Frame, Posture, Senses
 from shadowhound.v1 import body_pb2, common_pb2
 from shadowhound_bridge import go2_state
 from shadowhound_bridge.health import Health
-from shadowhound_bridge.legs import request_ids
-from shadowhound_bridge.ros import best_effort, message_type, seconds
+from shadowhound_bridge.publishing import RosOutlet
+from shadowhound_bridge.ros import best_effort, latched, message_type, seconds
 from shadowhound_bridge.sensing import Sensing
 from shadowhound_bridge.settings import BridgeSettings
 
-SPORT_TOPIC = "rt/api/sport/request"
 DETECTION_RANGE_M = 3.0  # as far as the built-in lidar can range what the camera sees
 BATTERY_LIFETIME_S = 60  # of a reading
 
@@ -30,8 +28,6 @@ class Topics:
     """`tell` gets the senses, and the description that goes with them."""
 
     def __init__(self, node: Any, settings: BridgeSettings, tell: Tell) -> None:
-        from rclpy.qos import DurabilityPolicy, QoSProfile
-
         self._node, self._settings, self._tell = node, settings, tell
         profile = self._profile = settings.profile
         self._budgets = settings.budgets
@@ -49,10 +45,15 @@ class Topics:
         self._known_publishers: dict[str, set[str]] = {}
         self._newest_publisher: dict[str, str] = {}
         # A simulator can restart behind a relay that does not, so its publisher's id proves nothing.
-        self._start = "" if settings.robot_type == "real" else secrets.token_hex(4)
+        self._run_id = "" if settings.robot_type == "real" else secrets.token_hex(4)
         self._detector_runs = False
 
-        sensing = self._sensing
+        self._subscribe_to_all()
+        self.outlet = RosOutlet(node, settings, self._live_mode)
+        self.description = self._describe()
+
+    def _subscribe_to_all(self) -> None:
+        profile, sensing = self._profile, self._sensing
         self._listen(profile.odometry_topic, "Odometry", "nav_msgs", self._on_odometry, depth=20)
         self._listen(
             profile.cloud_topic, "PointCloud2", "sensor_msgs", lambda m: Senses(scan=sensing.cloud(m))
@@ -69,40 +70,13 @@ class Topics:
         self._overhear(profile.slam_topic, "PoseWithCovarianceStamped", "geometry_msgs", self._on_slam)
         self._overhear(profile.battery_topic, "BatteryState", "sensor_msgs", self._on_battery)
         self._subscribe(profile.joy_topic, "Joy", "sensor_msgs", self._on_joy, best_effort(50))
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._subscribe("/tf_static", "TFMessage", "tf2_msgs", sensing.fixed.add, latched)
+        self._subscribe("/tf_static", "TFMessage", "tf2_msgs", sensing.fixed.add, latched(100))
 
-        self._twist = message_type("TwistStamped" if profile.stamped else "Twist", "geometry_msgs")
-        self._velocities = node.create_publisher(self._twist, profile.velocity_topic, 1)
-        self._request = message_type("WebRtcReq", "go2_interfaces", "unitree_go")  # it moved in August 2025
-        self._requests = None
-        if not profile.request_topic:
-            no_requests = f"the {settings.robot_type} profile has no topic for sport requests"
-        elif not self._request:
-            no_requests = "go2_interfaces is not installed"
-        else:
-            no_requests, self._requests = "", node.create_publisher(self._request, profile.request_topic, 10)
-        self.ids, self._withheld = request_ids(settings, no_requests)
-        self.description = self._describe()
-
-    @property
-    def mode(self) -> int | None:
+    def _live_mode(self) -> int | None:
         return self._mode if self._is_live(self._profile.state_topic) else None
 
     def full_name(self, topic: str) -> str:
         return topic if topic.startswith("/") else f"{self._node.get_namespace().rstrip('/')}/{topic}"
-
-    def send_velocity(self, velocity: Velocity) -> None:
-        message = twist = self._twist()
-        if self._profile.stamped:
-            message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
-            twist = message.twist
-        twist.linear.x, twist.linear.y, twist.angular.z = map(float, velocity)
-        self._velocities.publish(message)
-
-    def send_request(self, api_id: int, parameter: str = "") -> None:
-        if self._requests:
-            self._requests.publish(self._request(api_id=api_id, topic=SPORT_TOPIC, parameter=parameter))
 
     def frame(self, stamp: float, jpeg: bytes, size: tuple[int, int]) -> Frame | None:
         with self._lock:
@@ -209,10 +183,8 @@ class Topics:
     def _publisher_of(self, topic: str) -> str:
         """DDS's id for the last to appear. It outlasts a restart of the bridge, but not of the publisher."""
         found = self._node.get_publishers_info_by_topic(self.full_name(topic))
-        ids, known = (
-            {bytes(one.endpoint_gid).hex() for one in found},
-            self._known_publishers.setdefault(topic, set()),
-        )
+        ids = {bytes(one.endpoint_gid).hex() for one in found}
+        known = self._known_publishers.setdefault(topic, set())
         if ids - known:
             self._newest_publisher[topic] = max(ids - known)
             known |= ids
@@ -221,14 +193,14 @@ class Topics:
     def _describe(self) -> body_pb2.BodyDescription:
         """The driver cannot reconnect, so a robot that has rebooted always has a new publisher."""
         kind, profile, lens = self._settings.robot_type, self._profile, self._sensing.lens
-        epoch = (self._publisher_of(profile.odometry_topic), self._start, self._sensing.resets)
+        epoch = (self._publisher_of(profile.odometry_topic), self._run_id, self._sensing.resets)
         description = body_pb2.BodyDescription(
             name=kind,
             domain=common_pb2.DOMAIN_REAL if kind == "real" else common_pb2.DOMAIN_SIM,
             odometry_epoch="-".join(part for part in epoch if part) or "none",
             has_camera=bool(profile.image_topic and profile.camera_info_topic),
-            behaviours=list(self.ids),
-            withheld=self._withheld,
+            behaviours=list(self.outlet.ids),
+            withheld=self.outlet.withheld,
         )
         if lens and self._detector_runs:
             description.detection_fov = 2 * math.atan(lens.width / 2 / lens.fx)
