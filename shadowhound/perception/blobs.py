@@ -17,10 +17,11 @@ from shadowhound.perception.regions import Mask, region_at
 LEAST_CHROMA = 16  # of 255; below it, hue is mostly noise
 SEED_SATURATIONS = (0.8, 0.6)  # the most vivid things claim their pixels first
 SEED_SPACING_PX = 2
-MAX_SEEDS = 200  # of each saturation, which bounds the time that a speckled picture takes
+MAX_SEEDS = 100  # of each saturation, which bounds the time that a speckled picture takes
 HUE_SPREAD = 10.0  # degrees from a patch's mean
 FADING = 0.72  # the least share of a patch's mean saturation that a pixel may have
 WOOD_HUES = (15, 45)
+LEAST_WOODY_SATURATION = 0.75  # wood and skin are a pale orange
 FADING_ON_WOOD = 0.86  # only saturation parts an orange thing from a wooden floor in lamplight
 FLOODS = 3  # at most, each from the mean colour of the last
 SETTLED_HUE, SETTLED_SATURATION = 0.5, 0.01  # a mean that moves less than this needs no more floods
@@ -46,8 +47,9 @@ class Blob(NamedTuple):
 
 def find_blobs(rgb: NDArray[np.uint8], least_area: int) -> Iterator[Blob]:
     hue, unclaimed = _hue_and_saturation(rgb)  # a pixel's saturation is zeroed when a blob claims it
+    is_wood = (hue > WOOD_HUES[0]) & (hue < WOOD_HUES[1]) & (unclaimed < LEAST_WOODY_SATURATION)
     for least in SEED_SATURATIONS:
-        seeds = _seeds(hue, unclaimed >= least)
+        seeds = _seeds(hue, (unclaimed >= least) & ~is_wood)
         for _ in range(MAX_SEEDS):
             if not len(seeds):
                 break
@@ -77,16 +79,25 @@ def _hue_gap(hue: Plane, other: Plane | float) -> Plane:
 
 
 def _seeds(hue: Plane, vivid: Mask) -> NDArray[np.intp]:
-    """Flat indices of pixels that are in the thick of their colour, since edges are mixtures."""
+    """Flat indices of pixels in the thick of their colour, since edges are mixtures. Specks' come last."""
     width = hue.shape[1]
-    thick = vivid[:-2] & vivid[1:-1] & vivid[2:]
-    thick = thick[:, :-2] & thick[:, 1:-1] & thick[:, 2:]
-    rows, columns = np.nonzero(thick[::SEED_SPACING_PX, ::SEED_SPACING_PX])
-    seeds = (SEED_SPACING_PX * rows + 1) * width + SEED_SPACING_PX * columns + 1
+    lattice = (_count_around(vivid) == 9)[::SEED_SPACING_PX, ::SEED_SPACING_PX]
+    rows, columns = np.nonzero(lattice)
+    seeds = SEED_SPACING_PX * (rows * width + columns)
     around = np.array([down + across for down in (-width, 0, width) for across in (-1, 0, 1)])
     gaps = _hue_gap(hue.take(seeds + around[:, None]), hue.take(seeds))
-    even: NDArray[np.intp] = seeds[(np.abs(gaps) <= HUE_SPREAD / 2).all(axis=0)]
-    return even
+    lattice[rows, columns] = (np.abs(gaps) <= HUE_SPREAD / 2).all(axis=0)
+    neighbours = _count_around(lattice)[lattice]
+    ordered: NDArray[np.intp] = seeds[lattice[rows, columns]][np.argsort(9 - neighbours, kind="stable")]
+    return ordered
+
+
+def _count_around(mask: Mask) -> NDArray[np.uint8]:
+    """How many of each pixel and its eight neighbours are true."""
+    padded = np.pad(mask, 1).view(np.uint8)
+    columns = padded[:-2] + padded[1:-1] + padded[2:]
+    counts: NDArray[np.uint8] = columns[:, :-2] + columns[:, 1:-1] + columns[:, 2:]
+    return counts
 
 
 def _grow(hue: Plane, saturation: Plane, row: int, column: int) -> Blob:

@@ -22,7 +22,6 @@ COLOURS = {
     "purple": (262, 305),
 }
 LEAST_SATURATION = 0.6
-LEAST_WOODY_SATURATION = 0.75  # wood and skin are a pale orange
 LEAST_WIDTH_PX = 10
 LEAST_FILL = 0.75  # of the outline
 WIDTHS_M = {"ball": (0.04, 0.8), "box": (0.17, 0.8)}  # so that books and furniture are no boxes
@@ -65,7 +64,7 @@ class ColourDetector:
 
 def _colour(blob: blobs.Blob) -> str | None:
     for name, (start, end) in COLOURS.items():
-        least = LEAST_WOODY_SATURATION if name == "orange" else LEAST_SATURATION
+        least = blobs.LEAST_WOODY_SATURATION if name == "orange" else LEAST_SATURATION
         if (blob.hue - start) % 360 <= end - start and blob.saturation >= least:
             return name
     return None

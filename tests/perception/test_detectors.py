@@ -87,6 +87,14 @@ def test_a_ball_that_fills_most_of_the_picture_is_seen_whole():
     assert detect("near.png") == {"blue ball": pytest.approx([160, 20, 481, 341], abs=4)}
 
 
+def test_a_thousand_vivid_specks_do_not_hide_a_ball_below_them():
+    specks = np.random.default_rng(0).integers(0, 256, (72, 128, 3), np.uint8)
+    image = Image.fromarray(specks).resize((640, 360), Image.Resampling.NEAREST)
+    ImageDraw.Draw(image).rectangle((290, 280, 370, 360), "grey")
+    ImageDraw.Draw(image).ellipse((305, 295, 355, 345), "#c04038")
+    assert "red ball" in [each.label for each in ColourDetector().detect(Picture(image))]
+
+
 def test_what_is_seen_is_drawn_on_a_copy():
     red_disc().save("ball.png")
     before = Path("ball.png").read_bytes()
