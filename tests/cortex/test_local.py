@@ -1,19 +1,23 @@
 """The `local` backend, on the real SmolLM2."""
 
 import asyncio
+import weakref
 
 import pytest
 
 from shadowhound.errors import UserError
 from shadowhound.language import tuned
-from shadowhound.language.prompt import written_calls
-from shadowhound.language.replies import ModelError
+from shadowhound.language.prompt import Briefing, written_calls
+from shadowhound.language.replies import Completion, ModelError
 from shadowhound.language.tools import Toolbox
 from shadowhound.plans import Step
+from shadowhound.v1.adapters_pb2 import LoadReply
 from shadowhound_cortex.backends import open_backend
+from shadowhound_cortex.backends.local import LocalBackend
 from shadowhound_cortex.planner import Planner
 from tests.cortex.helpers import SKILLS, request, settings_with, steps_of
 from tests.cortex.llama_tools import MODEL
+from tests.waiting import eventually
 
 
 async def loaded(**fields):
@@ -65,6 +69,26 @@ async def test_an_adapter_trained_on_the_prompt_format_is_followed(tmp_path):
     reply = await planner.deliberate(order, 200)
     assert steps_of(reply) == plan
     assert (reply.untrusted, reply.model) == (False, f"{MODEL}+night 1")
+
+
+async def test_a_bundles_model_is_let_go_after_a_rollback_to_the_defaults(monkeypatch):
+    alive = weakref.WeakSet()
+
+    class Decoder:
+        def __init__(self, *_):
+            alive.add(self)
+
+        def complete(self, *_):
+            return Completion("stand-in")
+
+    monkeypatch.setattr(LocalBackend, "_open", Decoder)
+    monkeypatch.setattr(LocalBackend, "_open_bundle", Decoder)
+    backend = LocalBackend(settings_with(backend="local", local_model=MODEL, robot_id="go2"))
+    await backend.prepare()
+    await eventually(lambda: backend.load("go2", 1).state == LoadReply.READY)
+    for bundle in (1, 0):
+        await backend.complete(Briefing(request(robot_id="go2", bundle=bundle), Toolbox.of(SKILLS)))
+    await eventually(lambda: len(alive) == 1)
 
 
 async def test_an_adapter_that_is_a_pickle_is_refused(tmp_path):

@@ -65,7 +65,8 @@ class LocalBackend(Backend):
 
     async def complete(self, briefing: Briefing) -> Completion:
         decoder = self._decoder(briefing.request.robot_id, briefing.request.bundle)
-        self._in_use = briefing.request.bundle
+        if briefing.request.robot_id == self._settings.robot_id:
+            self._note_in_use(briefing.request.bundle)
         if not decoder.done():
             raise ModelError("the local model is still loading")
         abandoned = threading.Event()
@@ -74,6 +75,11 @@ class LocalBackend(Backend):
             return await asyncio.wrap_future(decoding)
         finally:
             abandoned.set()
+
+    def _note_in_use(self, version: int) -> None:
+        if not version:  # rolled back to the defaults, and each decoder is a whole copy of the model
+            self._learned.pop(self._in_use, None)
+        self._in_use = version
 
     def _decoder(self, robot_id: str, version: int) -> "Future[Decoder]":
         """With that bundle's LoRA, unless the bundle is not on this machine."""
