@@ -10,7 +10,6 @@ from shadowhound.awareness.world import IN_VIEW_S, now
 from shadowhound.durable import write_durably
 from shadowhound.geometry import Pose
 from shadowhound.messages import detection_messages
-from shadowhound.perception.detector import crop_jpeg
 from shadowhound.perception.eyes import NoVerdict
 from shadowhound.perception.views import View
 from shadowhound.senses import Detection
@@ -132,6 +131,8 @@ async def verified(robot: Robot, known: KnownObject, target: str) -> bool:
 
 
 async def _crop(robot: Robot, known: KnownObject) -> bytes:
+    from shadowhound.perception.detector import crop_jpeg  # only verification needs Pillow here
+
     give_up_at = now() + robot.budgets.perception.frame_timeout_s
     while now() < give_up_at:
         if view := robot.world.eyes.view:

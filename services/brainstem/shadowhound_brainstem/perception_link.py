@@ -13,9 +13,10 @@ from shadowhound.child_process import child_process
 from shadowhound.missions.context import Context
 from shadowhound.perception.settings import PerceptionSettings
 from shadowhound.perception.views import Report, Trouble, Wanted
-from shadowhound_brainstem import perception_process
 from shadowhound_brainstem.body_contact import BodyContact
+from shadowhound_brainstem.perception_setup import Setup
 
+MODULE = "shadowhound_brainstem.perception_process"
 LONGEST_PAUSE = 32  # times `restart_s`, for a process that keeps dying
 
 log = structlog.get_logger()
@@ -23,7 +24,7 @@ log = structlog.get_logger()
 
 class PerceptionLink:
     def __init__(self, settings: PerceptionSettings, context: Context) -> None:
-        self._setup = perception_process.Setup(BodyContact.of(settings), settings.models())
+        self._setup = Setup(BodyContact.of(settings), settings.models())
         self._context, self._eyes = context, context.world.eyes
         self._budgets = settings.budgets.perception
         self._eyes.album = settings.data_dir / "snapshots"
@@ -44,8 +45,8 @@ class PerceptionLink:
             pause = min(2 * pause, LONGEST_PAUSE)
 
     async def _run_once(self) -> int | None:
-        module, threads = perception_process.__name__, {"OMP_NUM_THREADS": str(self._setup.models.threads)}
-        async with child_process(module, self._setup, background=True, environment=threads) as child:
+        threads = {"OMP_NUM_THREADS": str(self._setup.models.threads)}
+        async with child_process(MODULE, self._setup, background=True, environment=threads) as child:
             log.info("perception process started", pid=child.process.pid)
             try:
                 with contextlib.suppress(ConnectionError, asyncio.TimeoutError):

@@ -12,13 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 import grpc
-from msgspec import Struct
 
 from shadowhound import pipes
 from shadowhound.errors import UserError
 from shadowhound.messages import NS_PER_S, frame_from
 from shadowhound.perception.detector import BadFrame
-from shadowhound.perception.models import Models
 from shadowhound.perception.perceiver import Perceiver
 from shadowhound.perception.siglip import Siglip
 from shadowhound.perception.views import Report, Trouble, Wanted
@@ -26,13 +24,9 @@ from shadowhound.senses import Frame
 from shadowhound.v1 import body_pb2
 from shadowhound.v1.body_pb2_grpc import BodyStub
 from shadowhound_brainstem.body_contact import BodyContact
+from shadowhound_brainstem.perception_setup import Setup
 
 CLOCK_SAMPLES = 30
-
-
-class Setup(Struct, frozen=True):
-    body: BodyContact
-    models: Models
 
 
 class Camera:
