@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections.abc import AsyncIterator
 from typing import NoReturn
@@ -114,4 +115,5 @@ async def running(settings: CortexSettings) -> AsyncIterator[str]:
 async def serve(settings: CortexSettings) -> None:
     stop = termination()
     async with running(settings):
+        gc.freeze()  # a full collection over the model client's objects would hold up a plan
         await stop.wait()
