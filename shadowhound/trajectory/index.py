@@ -103,7 +103,8 @@ class Index(msgspec.Struct):
     records: int = 0
     sessions: list[SessionSpan] = []
     missions: list[MissionSpan] = []
-    ratings: dict[str, int] = {}  # by the id of the mission rated, the offset of its newest rating
+    # By the id of the mission rated, the offset of its newest rating. The first release's seals do not say.
+    ratings: dict[str, int] | msgspec.UnsetType = msgspec.UNSET
 
     def encode(self, offset: int) -> bytes:
         """The last bytes of a segment."""

@@ -30,12 +30,12 @@ class Summary(msgspec.Struct):
     records: int
     sessions: list[SessionSpan]
     missions: str  # their ids, each after a space: one string loads and is searched far faster than a list
-    rated: str = ""  # likewise, the missions that it holds a rating of
+    rated: str | None = None  # likewise, the missions that it holds a rating of, if its seal says
 
     @classmethod
     def of(cls, name: str, id: str, size: int, sha256: str, records_end: int, index: Index) -> "Summary":
         missions = "".join(f" {span.id}" for span in index.missions)
-        rated = "".join(f" {mission}" for mission in index.ratings)
+        rated = None if index.ratings is msgspec.UNSET else "".join(f" {id}" for id in index.ratings)
         return cls(name, id, size, sha256, records_end, index.records, index.sessions, missions, rated)
 
 

@@ -181,10 +181,12 @@ class Log:
             progress(done, total)
 
     def _newest_rating(self, segments: list[Segment], mission: Mission) -> Logged | None:
+        since = Filter(robot=mission.robot, since_ns=mission.started_ns)
         for segment in reversed(segments):
-            if f" {mission.id}" in segment.summary.rated:
+            # A search is slow, so it is kept to what may have come after the mission.
+            if segment.summary.rated is not None or since.may_match(segment.summary):
                 with self._reading(segment):
-                    if offset := segment.index().ratings.get(mission.id):
+                    if offset := segment.rating_at(mission.id):
                         if (frame := frame_at(segment.path, offset)) is None:
                             raise Damage(segment.path)
                         return logged_in(frame, segment.clocks)

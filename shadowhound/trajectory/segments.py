@@ -11,6 +11,7 @@ from shadowhound.trajectory.entries import MAX_RECORD_BYTES, Session
 from shadowhound.trajectory.index import Index, Opening, original_id
 from shadowhound.trajectory.manifest import SEGMENTS, Summary, age_order, read_manifest, segment_names
 from shadowhound.trajectory.scanning import parse, scan
+from shadowhound.v1.trajectory_pb2 import Rating
 
 _READ_BYTES = 256 << 10
 
@@ -54,6 +55,16 @@ class Segment:
         seal = frame_at(self.path, self.summary.records_end)
         index = parse(seal.payload, Index) if seal and seal.kind == frames.SEAL else None
         return index or scan(self.summary.name, self.path.read_bytes(), was_sealed=True).index(self.clocks)
+
+    def rating_at(self, mission_id: str) -> int | None:
+        """The offset of the mission's newest rating here. If the seal lists none, the bytes are searched."""
+        if self.summary.rated is not None:
+            index = self.index() if f" {mission_id}" in self.summary.rated else Index()
+        elif Rating(mission_id=mission_id).SerializeToString() in (data := self.path.read_bytes()):
+            index = scan(self.summary.name, data, was_sealed=True).index(self.clocks)
+        else:
+            return None
+        return index.ratings.get(mission_id) if isinstance(index.ratings, dict) else None
 
     def chunks(self, start: int = 0, end: int | None = None, *, skip_damage: bool = True) -> Iterator[Chunk]:
         """The frames between two offsets. Damage is raised where it is met or, if skipped, at the end."""
