@@ -1,4 +1,4 @@
-"""Classes of English words. Any word that is in no other class may be a noun."""
+"""Classes of English words. Nouns are not listed: a noun is any word that is none of these."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -75,35 +75,36 @@ ADJECTIVES = COLOURS.union(
 
 # What follows a noun in "go to the kitchen make coffee" is a second order, however it is punctuated.
 VERBS = _words("""
-    activate add adjust admire advance alert analyse announce answer approach arrange ask attach attack bake
-    bark bathe beg begin bite blow boil borrow bounce bow break brew bring brush build bump burn bury buy call
-    cancel capture carry catch celebrate change charge chase check chew chill choose chop clean clear climb
-    close collect comb come compare confirm connect continue cook count cover crash crawl cross crouch crush
-    cut dance decorate defrost delete deliver demolish deposit describe destroy detach detect dig disable
-    disarm discard disconnect dismantle distract dive dodge douse drag draw drink drive drop dry dump dust eat
-    eavesdrop embrace empty enable enter entertain erase escape evacuate examine explode explore extinguish
-    fasten feed fetch fight fill find finish fix flip flush fly fold follow forget freeze frighten fry gallop
-    gather get give go grab grasp greet grind growl guard halt hang harvest heat help hide hit hold hop hover
-    howl hug hunt hurl hurry hurt identify ignore inform inspect install interrupt introduce investigate
-    invite juggle jump keep kick kill kiss knead kneel knock laugh lay lean leap learn leave let lick lie lift
-    linger listen load locate lock loiter look loosen make measure meet melt mend mix monitor mop move mow
-    mute nap navigate need notify nudge obey observe offer open operate organise pack paint park patrol pause
-    pay pee photograph pick pinch pivot place play plug poke pounce pour pray prepare press pretend proceed
-    protect prune pull punch push put raise ram reach read reboot recharge record refill relax release remain
-    remember remind remove repair repeat replace report rescue reset rest restart retrace retreat retrieve
-    return ring rinse rip roam roll rotate rub run sanitise save say scan scare scold scoop scout scrape
-    scratch scream scrub search see seek seize send serve set settle shake shave shoot shout shove show shut
-    sidestep sing sit skip slam slap sleep slice slide smash smell smile snatch sneak sniff snooze soak sort
-    speak spill spin spit spray sprint squeeze stab stand start startle stay steal step stir stomp stop strafe
-    stretch strike stroll supervise surprise survey swallow sweep swim switch take talk taste teach tease tell
-    think throw tickle tidy tighten topple toss touch track trample transport travel trim try turn twirl twist
-    unload unlock unpack unplug untie unwind use vacuum verify visit wag wait wake walk wander want warn wash
-    watch water wave wear weigh whistle wiggle wipe wrap wrestle write yank yell yodel
+    activate add adjust admire advance alert analyse announce answer approach arrange ask attach attack
+    backflip bake bark bathe beg begin bite blow boil borrow bounce bow break brew bring brush build bump burn
+    bury buy call cancel capture carry catch celebrate change charge chase check chew chill choose chop clean
+    clear climb close collect comb come compare confirm connect continue cook count cover crash crawl cross
+    crouch crush cut dance decorate defrost delete deliver demolish deposit describe destroy detach detect dig
+    disable disarm discard disconnect dismantle distract dive dodge douse drag draw drink drive drop dry dump
+    dust eat eavesdrop embrace empty enable enter entertain erase escape evacuate examine explode explore
+    extinguish fasten feed fetch fight fill find finish fix flip flush fly fold follow forget freeze frighten
+    fry gallop gather get give go grab grasp greet grind growl guard halt hang harvest heat help hide hit hold
+    hop hover howl hug hunt hurl hurry hurt identify ignore inform inspect install interrupt introduce
+    investigate invite juggle jump keep kick kill kiss knead kneel knock laugh lay lean leap learn leave let
+    lick lie lift linger listen load locate lock loiter look loosen make measure meet melt mend mix monitor
+    moonwalk mop move mow mute nap navigate need notify nudge obey observe offer open operate organise pack
+    paint park patrol pause pay pee photograph pick pinch pirouette pivot place play plug poke pounce pour
+    pray prepare press pretend proceed protect prune pull punch push put raise ram reach read reboot recharge
+    record refill relax release remain remember remind remove repair repeat replace report rescue reset rest
+    restart retrace retreat retrieve return ring rinse rip roam roll rotate rub run sanitise save say scan
+    scare scold scoop scout scrape scratch scream scrub search see seek seize send serve set settle shake
+    shave shoot shout shove show shut sidestep sing sit skip slam slap sleep slice slide smash smell smile
+    snatch sneak sniff snooze soak somersault sort speak spill spin spit spray sprint squeeze stab stand start
+    startle stay steal step stir stomp stop strafe stretch strike stroll supervise surprise survey swallow
+    sweep swim switch take talk taste teach tease tell think throw tickle tidy tighten topple toss touch track
+    trample transport travel trim try turn twirl twist unload unlock unpack unplug untie unwind use vacuum
+    verify visit wag wait wake walk wander want warn wash watch water wave wear weigh whistle wiggle wipe wrap
+    wrestle write yank yell yodel
 """)
 # Verbs that also end everyday names: "the light switch", "the tv stand".
 VERBAL_NOUNS = _words("""
-    brush cover drink lift lock mop pack paint park place plug rest ring roll set slide spray stand step stop
-    switch track vacuum watch water
+    brush cover drink lift lock measure monitor mop pack paint park place plug rest ring roll set slide spray
+    stand step stop switch track vacuum watch water
 """)
 # Nouns that only look like adverbs or participles.
 LOOKALIKES = _words("""
@@ -129,64 +130,17 @@ PEOPLE = _words("""
     person people human man men woman women guy guys lady gentleman boy girl kid child friend owner operator
     guest visitor mother father mom mum dad wife husband brother sister son daughter
 """)
+# What people call a dog by. Those with a capital are also nouns, so they count only when typed with one.
+DOG_NAMES = _words("""
+    barkley bella bruno buddy doggie doggo doggy fido lassie luna milo pooch rex rocky rufus scooby snoopy
+    sparky toto Bingo Bolt Boy Buster Champ Duke Lucky Rover Scout Spike Spot
+""")
 # To follow one of these is to go along it, which no skill does.
 WAYS = _words("""
     wall walls line lines path trail track tracks road street corridor hallway hall sidewalk pavement fence
     edge tape cable wire arrow arrows sign signs map steps stairs footprints river voice sound noise smell
     scent
 """)
-
-# Each is a whole name by itself, so an unknown word after one may be no part of the name.
-EVERYDAY_NOUNS = INNER_NOUNS | VERBAL_NOUNS | LOOKALIKES | PEOPLE | WAYS | _words("""
-    accessory adapter aid aisle album alcove amplifier animal annex antenna apartment appliance apron arch
-    area armchair article ashtray attic award awning axe backpack backyard badge balcony balloon banana band
-    bandage banister bank banner barbecue barn barrel barrow basement basin bat bay bead beam belt berry
-    beverage bicycle binder biscuit blade blanket blender blind block boat boiler bolt bone bonnet boot booth
-    boundary bouquet bracelet bracket brick bridge briefcase bristle brochure broom bucket buckle bud buggy
-    bulb bunch bundle bunk bunny burger burner bus bush butter button cabin caddy cafe cage cake calculator
-    calendar camp candle candy cane canister canopy canvas cap capsule carafe carpet carrier carrot cart
-    carton cartridge cassette cave cellar center centre cereal certificate chain chamber channel chart cheese
-    chest chicken chimney chocolate chute cigarette circuit clamp cleaner clip clipper cloth club coaster
-    cocktail coin collar collection column compartment conditioner cone console container cooker cookie cooler
-    copier copy cord cork costume cot course court cracker cradle crate crayon crib crisp crumb crust cube
-    cubicle cuff curtain cushion cutter cylinder deck detector detergent device dial diaper diary diffuser
-    diner dinosaur disc dishwasher disk dispenser display divider document doll doorway dough drain dress
-    dresser drill driver driveway drone drum dryer duck dummy duvet egg elephant elevator enclosure end engine
-    envelope equipment eraser extension extinguisher fabric facility fan faucet field figure file filter
-    fireplace fish fixture flag flake flap flashlight flask flour foam fob foil folder foot football fork form
-    formula fountain foyer fragment freezer freshener frisbee fryer funnel furniture gadget gallery garment
-    gauge gear gel generator giraffe glove glue gnome goal gown grain grape grass grate grater grill grille
-    grinder grip ground guide guitar gum gun gutter gym hair hammer hamper handle handset hanger harness hat
-    hatch head headphone headset hearth hedge heel helmet hinge hob hole holster hood hook hoop horn horse
-    hose hub humidifier hut hutch hydrant ink inlet installation instrument iron island item jack jacket jam
-    jar joint joystick jug kennel kettle keyboard kiosk kit kitten knife knob label lace ladder ladle lane
-    lantern lawn leaf leash ledge leg lemon lens letter level lever library lid lighter linen liner link
-    liquid list litter loaf lobby locker loft log lollipop lotion lounge lozenge magazine magnet manual mark
-    marker mask material mattress meal meat medicine menu microphone microwave mill mirror mitt model module
-    motor mould moulding mount mouse mower nail napkin nappy necklace needle nest net newspaper nook note
-    notebook novel nozzle nursery nut opener organiser organizer ornament ottoman outlet package packet paddle
-    page pail pan pane pantry parcel partition pass passage pasta paste patch patty pedal pedestal peel peeler
-    peg pellet pendant pepper perch piano pie piece pile pill pillar pillow pin pipe pit pitcher pizza plaque
-    platform platter player pliers pocket pod point pole polish pond pool pop port portrait position post
-    poster pouch powder print printer processor projector pump puppy purifier purse puzzle quilt rabbit racket
-    racquet radiator radio rag rail ramp razor reader receipt receiver receptacle reception recliner recorder
-    reel refrigerator remover reservoir ribbon rice rim robe robot rock rod roof rope router rubber rubbish
-    rug ruler runner sachet sack salad salt sample sandal sandwich sanitiser sanitizer sauce saucer sausage
-    saw scale scanner scarf scissors scooter screw screwdriver sculpture seal seat section sensor server shade
-    shaker shampoo sharpener sheet shell shelter shelves shield shirt shop shorts shovel shredder shutter
-    sieve sill site skate skirt slab sleeve slipper slot snack snap sneaker sock socket softener soup space
-    spade spanner spatula speaker spice spirit sponge spool spoon spot spout spread sprinkler stack stain
-    staircase stall stamp stapler statue stem stick sticker stone stool storey stove strap straw strip
-    stroller studio study stuff stump sugar suit suitcase suite surface swab sweater sweet syrup system table
-    tablet tag tank tap tart tent terminal terrace thermometer thermostat thing thread ticket tie tile timer
-    tin tip tire tissue toaster token tongs torch tower train transmitter trap tray treat trimmer tripod
-    trolley trophy trouser truck trunk tub tube tumbler tunnel tureen twine tyre umbrella uniform unit urn
-    utensil valve van vase vault vegetable vehicle vent vessel vest vial vinegar wallet wand wardrobe ware
-    warmer washer wax weight wheel whiteboard wing wool workshop worktable worktop wrapper wrench yard yarn
-    yoghurt yogurt zone
-""")  # fmt: skip
-# Any word may follow these: "room Alpha".
-LABELLED_NOUNS = _words("aisle area bay camp checkpoint dock gate point position room station waypoint zone")
 
 GERUNDS = {
     form: verb for verb in VERBS | {"back", "mark", "head"}

@@ -1,7 +1,6 @@
 """From a parse tree to steps: one method for each rule of commands.lark that means something."""
 
 import math
-from collections.abc import Container
 from typing import Any
 
 from lark import Token, Tree
@@ -10,7 +9,6 @@ from lark.visitors import Interpreter
 from shadowhound.grammar import lexicon
 from shadowhound.grammar.amounts import amount, number
 from shadowhound.grammar.motion import Part, Unclear, motion_steps
-from shadowhound.grammar.nouns import stray_word
 from shadowhound.grammar.words import Declined, Sentence
 from shadowhound.plans import Step
 
@@ -25,9 +23,8 @@ _REPEATABLE = {"motion", "gesture", "snapshot", "speak"}
 class Meaning(Interpreter[Token, list[Step]]):
     """Reads one sentence, in spoken order, gathering notes on the way."""
 
-    def __init__(self, sentence: Sentence, places: Container[str]) -> None:
+    def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence
-        self._places = places
         self.notes: list[str] = []
         self._last_found = ""  # what "it" stands for
         self._orders = 0
@@ -132,7 +129,7 @@ class Meaning(Interpreter[Token, list[Step]]):
         return [Step("nav.patrol", args)]
 
     def mark_place(self, tree: Node) -> list[Step]:
-        return [Step("memory.mark_place", {"name": self._name(_branches(tree)[0], coined=True)})]
+        return [Step("memory.mark_place", {"name": self._target(tree)})]
 
     def anchor(self, tree: Node) -> list[Step]:
         # Anchoring moves every place and keep-out zone, so a passing remark must not do it.
@@ -196,25 +193,14 @@ class Meaning(Interpreter[Token, list[Step]]):
             return self._last_found
         return self._name(branches[0])
 
-    def _name(self, thing: Node, *, coined: bool = False) -> str:
+    def _name(self, thing: Node) -> str:
         tokens = _leaves(thing)
         while tokens[0].type != "NAME":
             dropped = tokens.pop(0)
             if dropped.type == "NEAREST":
                 self._cannot_honour(dropped)
-        name = " ".join(" ".join(map(self._spelling, tokens)).lower().split())
-        if name not in self._places:
-            for token in tokens:
-                self._check_whole(token, coined)
-        return name
-
-    def _check_whole(self, name: Token, coined: bool) -> None:
-        typed = [self.sentence.quote(at, at + 1) for at in range(*_span(name))]
-        if name.type == "NAME" and (stray := stray_word(typed, coined=coined)):
-            raise Declined(
-                f'I do not understand "{stray[:40]}" in {self._cite(name)}: '
-                "if that is all one name, put it in quotation marks."
-            )
+        name = " ".join(self._spelling(token) for token in tokens)
+        return " ".join(name.lower().split())
 
     def _spelling(self, token: Token) -> str:
         """The token's words, but with "2b" in one piece and a quotation opened."""

@@ -1,7 +1,5 @@
 """Where the name of a thing can end, when its words may be ones that the grammar has never seen."""
 
-import re
-
 from shadowhound.grammar import lexicon
 from shadowhound.grammar.numbers import NUMBER_WORDS
 from shadowhound.grammar.words import Sentence
@@ -28,6 +26,8 @@ def name_ends(sentence: Sentence, start: int) -> list[int]:
         if not _may_name(word):
             break
         leads = end == first_noun
+        if not leads and _calls_the_robot(sentence, start + end):
+            break
         if end == first_noun + 2 and words[end - 1] not in lexicon.INNER_NOUNS:
             break  # the last two words are as likely a verb and its object
         bare_noun = word not in lexicon.VERBS and not word.endswith("ly")  # "living room"
@@ -44,35 +44,10 @@ def name_ends(sentence: Sentence, start: int) -> list[int]:
     return [start + n for n in range(labelled, end - 1, -1)]
 
 
-def stray_word(name: list[str], *, coined: bool) -> str | None:
-    """The last word of a name, as it was typed, if it may well be no part of it: "ball Rex".
-
-    A name that is being `coined` may hold any words, so only a sudden capital casts doubt on it.
-    """
-    while name and _labels(name[-1].lower()):
-        name = name[:-1]
-    if len(name) < 2:
-        return None
-    *earlier, before, last = name
-    noun = before.lower()
-    if (
-        _is_everyday(last.lower())
-        or _describes([noun], 0)
-        or (noun in lexicon.LABELLED_NOUNS and not earlier)
-    ):
-        return None
-    proper_name = before.islower() and last.istitle()
-    return last if proper_name or (_is_everyday(noun) and not coined) else None
-
-
-def _is_everyday(word: str) -> bool:
-    """Such a noun or its plural, a compound that ends in one ("bookshelf"), or a doer ("opener")."""
-    for singular in {word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)}:
-        endings = {singular[at:] for at in range(max(len(singular) - 3, 1))}
-        verbs = {singular[:-1], singular[:-2], singular[:-3]} if singular.endswith("er") else set()
-        if endings & lexicon.EVERYDAY_NOUNS or verbs & lexicon.VERBS:
-            return True
-    return False
+def _calls_the_robot(sentence: Sentence, at: int) -> bool:
+    """Of a word after a noun: "ball Rex", but not "t rex" or "Land Rover"."""
+    noun, word = sentence.quote(at - 1, at), sentence.quote(at, at + 1)
+    return len(noun) > 1 and noun.islower() and not lexicon.DOG_NAMES.isdisjoint({word, word.lower()})
 
 
 def _describes(words: list[str], at: int) -> bool:

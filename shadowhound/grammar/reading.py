@@ -1,6 +1,5 @@
 """What the robot makes of a text."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 
 from lark import Token
@@ -28,11 +27,8 @@ class Reading:
     forbids: bool = False  # the text holds a negation or a prohibition
 
 
-def understand(text: str, places: Container[str] = ()) -> Reading:
-    """The steps that the text asks for, or why there are none. Never raises.
-
-    `places` are the marked ones, whose names are taken whole however odd their words.
-    """
+def understand(text: str) -> Reading:
+    """The steps that the text asks for, or why there are none. Never raises."""
     if is_stop(text):
         return _stop(split(text[:MAX_CHARACTERS]))
     if len(text) > MAX_CHARACTERS:
@@ -40,7 +36,7 @@ def understand(text: str, places: Container[str] = ()) -> Reading:
         return Reading(declined=f"That is longer than {MAX_CHARACTERS:,} characters.", forbids=True)
     sentence = split(text)
     try:
-        return _read(sentence, places)
+        return _read(sentence)
     except Stuck as stuck:
         why = refusals.explain(sentence, stuck.at)
     except Declined as declined:
@@ -55,11 +51,11 @@ def _stop(sentence: Sentence) -> Reading:
     return Reading((Step("nav.stop"),), notes=notes, forbids=refusals.forbids(sentence))
 
 
-def _read(sentence: Sentence, places: Container[str]) -> Reading:
+def _read(sentence: Sentence) -> Reading:
     parsed = parse(sentence)
     if _only_asks(parsed.tokens):
         raise Declined(f"{sentence.cite(0, len(sentence.words))} is a question, not an order.")
-    meaning = Meaning(sentence, places)
+    meaning = Meaning(sentence)
     steps = meaning.visit(parsed.tree)
     manners = [
         token

@@ -86,7 +86,7 @@ class Agent:
 
     def _hear(self, text: str) -> Decision:
         """Note any wish for care or prohibition in the operator's words, and give the grammar's plan."""
-        reading = understand(text, self._context.world.sites.site.places)
+        reading = understand(text)
         self._slowly |= reading.slowly
         self._forbidden |= reading.forbids
         return decide_locally(reading, self._context.catalogue)

@@ -107,11 +107,10 @@ def test_an_unknown_word_anywhere_in_a_motion_leaves_no_steps(motion, unknown, d
 
 
 @seeded
-@given(
-    one_of(["find the", "follow the", "go to the"]), one_of(["ball", "red chairs", "kitchen door"]), nonsense
-)
-def test_an_unknown_word_after_a_name_does_not_join_it(verb, name, unknown):
-    assert f'"{unknown}"' in understand(f"{verb} {name} {unknown}").declined
+@given(one_of(["find the", "follow the", "go to the"]), one_of(["toy", "red garden", "kitchen"]), nonsense)
+def test_any_word_can_end_a_name_of_two_nouns(verb, noun, unknown):
+    (step,) = understand(f"{verb} {noun} {unknown}").steps
+    assert [*step.args.values()] == [f"{noun} {unknown}"]
 
 
 @seeded

@@ -38,14 +38,6 @@ def test_no_order_is_mistaken_for_a_stop():
         assert is_stop(text) == expected.startswith("nav.stop"), text
 
 
-def test_a_marked_place_is_taken_whole_however_odd_its_name():
-    order = "go to the garden grotto"
-    assert "quotation marks" in understand(order).declined
-    assert understand(order, places={"garden grotto"}).steps == (
-        Step("nav.goto", {"place": "garden grotto"}),
-    )
-
-
 def test_a_note_quotes_the_whole_qualifier():
     (note,) = understand("find the Sock under the Bed in the nursery").notes
     assert '"under the Bed in the nursery"' in note

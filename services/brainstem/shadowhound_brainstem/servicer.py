@@ -85,7 +85,7 @@ class BrainstemServicer(brainstem_pb2_grpc.BrainstemServicer):
 
     async def Propose(self, request: pb.ProposeRequest, context: Call) -> pb.Plan:
         parts, text = self._brainstem.context, await _checked(request.text, context)
-        local = decide_locally(understand(text, parts.world.sites.site.places), parts.catalogue)
+        local = decide_locally(understand(text), parts.catalogue)
         if is_stop(text):
             return local.as_message()
         return (await parts.reasoner.decide(parts.deliberate_request(text, "planning"), local)).as_message()
