@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from filelock import FileLock
 
-from shadowhound.adapters.bundles import DATA, GATE, NAVIGATION, PERCEPTION, versions_in
+from shadowhound.adapters.bundles import DATA, GATE, NAVIGATION, PERCEPTION, Source, versions_in
 from shadowhound.adapters.keys import signing_key
 from shadowhound.errors import UserError
 from shadowhound_nightly import learning, report, stages
@@ -165,6 +165,22 @@ def test_no_bundle_is_pruned_before_the_robot_has_been_offered_it(tmp_path):
     robot.save_card(Card(domain="sim", chosen=0, highest=1, barred=[1]))
     robot.prune(on_board=[])
     assert sorted(versions_in(robot.bundles)) == [*range(2, 9)]
+
+
+def test_a_simulated_robots_visit_prunes_no_bundle_of_the_real_one_with_its_name(tmp_path):
+    robot = Robot(tmp_path, "go2")
+    make_bundle(robot.bundles / "1", tmp_path, 1, source=Source(domain="real", missions=1, through_ns=0))
+    for version in range(2, 9):
+        make_bundle(robot.bundles / str(version), tmp_path, version)
+    robot.save_card(Card(domain="sim", chosen=8, highest=8))
+    robot.prune(on_board=range(4, 9))
+    assert versions_in(robot.bundles) == [8, 7, 6, 5, 4, 1]
+
+
+def test_a_night_does_not_open_up_a_folder_that_its_owner_has_closed(tmp_path):
+    (tmp_path / "nightly").mkdir(0o700)
+    stages.run(settings_in(tmp_path), lambda *_: None, only="sync")
+    assert (tmp_path / "nightly").stat().st_mode & 0o077 == 0
 
 
 def test_the_next_night_is_today_or_tomorrow():

@@ -1,5 +1,6 @@
 """What this machine keeps for one robot, in nightly/robots/<robot>/: its bundles, and which it has."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -63,9 +64,13 @@ class Robot:
 
     def prune(self, on_board: Iterable[int]) -> None:
         """Keep the newest bundles, those that the robot has yet to get, and those that it still has."""
-        delivered = {version for version in versions_in(self.bundles)[KEPT:] if version <= self.card.highest}
+        card = self.card
+        delivered = {version for version in versions_in(self.bundles)[KEPT:] if version <= card.highest}
         for version in delivered - {*on_board}:
-            discard(self.bundles / str(version))
+            with contextlib.suppress(UserError):  # there is no telling whose it is
+                # A real robot and a simulated one may share a name, and each speaks only for itself.
+                if self._open(version).manifest.source.domain == card.domain:
+                    discard(self.bundles / str(version))
 
     def _open(self, version: int) -> Bundle:
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import stat
 from collections.abc import Callable, Iterator
 
 import structlog
@@ -57,7 +58,8 @@ def _attempts(night: Night) -> int:
 def _alone(settings: NightlySettings) -> Iterator[None]:
     folder = settings.data_dir / "nightly"
     folder.mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o750)  # reports, episodes and LoRAs tell of the inside of a home
+    if (mode := folder.stat().st_mode) & stat.S_IRWXO:  # reports and LoRAs tell of the inside of a home
+        folder.chmod(mode & ~stat.S_IRWXO)
     try:
         with FileLock(folder / "night.lock", timeout=0):
             yield
