@@ -54,6 +54,13 @@ def require(purpose: str, extra: str, *modules: str) -> None:
         raise missing_extra(purpose, extra)
 
 
+def missing_embedder(name: str) -> UserError:
+    return UserError(
+        f"cannot load {name}: go online once so that it is cached, "
+        "or set SHADOWHOUND_LOCAL_EMBEDDINGS_MODEL to a folder that holds it"
+    )
+
+
 def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
     """From texts to rows of float32, on the CPU."""
     with LOADING:
@@ -62,10 +69,7 @@ def sentence_embedder(name: str) -> Callable[[list[str]], Any]:
     try:
         model = cached_first(SentenceTransformer, name, device="cpu", model_kwargs={"use_safetensors": True})
     except (OSError, ValueError):
-        raise UserError(
-            f"cannot load {name}: go online once so that it is cached, "
-            "or set SHADOWHOUND_LOCAL_EMBEDDINGS_MODEL to a folder that holds it"
-        ) from None
+        raise missing_embedder(name) from None
     return lambda texts: model.encode(texts, show_progress_bar=False).astype("float32")
 
 

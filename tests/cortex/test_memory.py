@@ -12,10 +12,11 @@ from pathlib import Path
 
 import grpc
 import pytest
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from shadowhound.errors import UserError
 from shadowhound.plans import Step
+from shadowhound.pretrained import sentence_embedder
 from shadowhound.security.authority import Authority
 from shadowhound.security.identity import Role
 from shadowhound.settings import load_settings
@@ -28,11 +29,12 @@ from shadowhound.v1.deliberation_pb2_grpc import DeliberationStub
 from shadowhound.v1.logger_pb2 import FinishedMission
 from shadowhound.v1.memory_pb2_grpc import MemoryStub
 from shadowhound.v1.trajectory_pb2 import MissionStart, Record, SessionStart
-from shadowhound_cortex.memory import minilm
 from shadowhound_cortex.memory.embedders import open_embedder
 from shadowhound_cortex.memory.index import Index
+from shadowhound_cortex.memory.minilm import ONNX_EXPORT, MiniLM
 from shadowhound_cortex.memory.missions import mission_entry
 from shadowhound_cortex.memory.store import Entry, Store
+from shadowhound_cortex.settings import MINILM
 from shadowhound_logger.service import running
 from shadowhound_logger.settings import LoggerSettings
 from tests.cortex.helpers import WALK, cortex_channel, request, settings_with
@@ -123,21 +125,25 @@ async def test_facts_are_recalled_by_meaning_with_the_real_model(chat):
 
 
 @pytest.mark.long
-def test_without_the_onnx_export_the_original_model_gives_the_same_vectors(monkeypatch):
-    def offline(*_, **__):
-        raise LocalEntryNotFoundError("offline")
-
+def test_the_onnx_export_gives_the_original_models_vectors():
     texts = [*FACTS, "Où est le café?", "a long order " * 200]
-    exported = open_embedder(settings_with())
-    monkeypatch.setattr(minilm, "hf_hub_download", offline)
-    original = open_embedder(settings_with())
-    assert exported.__module__ != original.__module__
-    assert exported(texts) == pytest.approx(original(texts), abs=1e-4)
+    assert MiniLM().embed(texts) == pytest.approx(sentence_embedder(MINILM)(texts), abs=1e-4)
 
 
 @pytest.mark.long
-async def test_once_the_model_is_cached_the_hub_is_not_asked(chat, monkeypatch):
-    open_embedder(settings_with())
+@pytest.mark.parametrize(
+    ("model", "download"),
+    [(ONNX_EXPORT, MiniLM), (MINILM, lambda: sentence_embedder(MINILM))],
+    ids=["export", "original"],
+)
+async def test_once_either_form_of_the_model_is_cached_the_hub_is_not_asked(
+    chat, monkeypatch, tmp_path, model, download
+):
+    download()
+    cached = Path(HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+    (tmp_path / "hub").mkdir()
+    (tmp_path / "hub" / cached.name).symlink_to(cached)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     with ModelServer() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.root)
         async with remembering(chat) as (memory, _):

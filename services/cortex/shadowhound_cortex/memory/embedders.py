@@ -24,12 +24,12 @@ def open_embedder(settings: CortexSettings) -> Embed:
 def _local(name: str) -> Embed:
     """On one thread: the other cores and the GPU are the robot's and the planner's."""
     if name == MINILM:
-        from shadowhound_cortex.memory.minilm import ONNX_EXPORT, MiniLM
+        from shadowhound_cortex.memory import minilm
 
-        try:
-            return MiniLM().embed
-        except OSError:  # an offline machine may have only the original
-            log.info("recall is slower until this has been downloaded", model=ONNX_EXPORT)
+        if not minilm.only_the_original_is_cached():
+            return minilm.MiniLM().embed
+        # Offline, asking the hub for the export would hold up every start for minutes.
+        log.info(f"for faster recall, run `hf download {minilm.ONNX_EXPORT} {' '.join(minilm.FILES)}`")
     with LOADING:
         import torch
 

@@ -2,22 +2,31 @@
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from shadowhound.pretrained import cached_first
+from shadowhound.pretrained import cached_first, missing_embedder
+from shadowhound_cortex.settings import MINILM
 
 ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
+FILES = ("onnx/model.onnx", "tokenizer.json")
 MAX_TOKENS = 256  # as sentence-transformers has it for this model
 
 
-class MiniLM:
-    """Raises OSError if its files are neither cached nor to be had."""
+def only_the_original_is_cached() -> bool:
+    def is_cached(model: str, file: str) -> bool:
+        return isinstance(try_to_load_from_cache(model, file), str)
 
+    return is_cached(MINILM, "model.safetensors") and not all(is_cached(ONNX_EXPORT, file) for file in FILES)
+
+
+class MiniLM:
     def __init__(self) -> None:
-        weights = cached_first(hf_hub_download, ONNX_EXPORT, filename="onnx/model.onnx")
-        vocabulary = cached_first(hf_hub_download, ONNX_EXPORT, filename="tokenizer.json")
+        try:
+            weights, vocabulary = (cached_first(hf_hub_download, ONNX_EXPORT, filename=f) for f in FILES)
+        except OSError:
+            raise missing_embedder(MINILM) from None
         self._tokenizer = Tokenizer.from_file(vocabulary)
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.no_padding()
