@@ -30,7 +30,9 @@ WALK_AND_TURN = [Step("nav.walk", {"forward_m": 2}), Step("nav.rotate", {"degree
 
 
 def settings_with(**fields):
-    return load_settings(CortexSettings, None, **({"listen": "127.0.0.1:0", "memory": False} | fields))
+    # At the usual address, memory would take in the log of a robot that the developer has running.
+    usual = {"listen": "127.0.0.1:0", "memory": False, "logger_address": "127.0.0.1:1"}
+    return load_settings(CortexSettings, None, **usual | fields)
 
 
 @contextlib.asynccontextmanager
