@@ -11,6 +11,8 @@ from shadowhound.yaml_files import read_yaml
 
 DEFAULTS = Path(__file__).with_name("budgets.yaml")
 
+_PLAIN_KINDS = {"float": "a number", "str": "text", "null": "nothing", "object": "lines like 'name: value'"}
+
 Positive = Annotated[float, Meta(gt=0, le=86_400)]
 
 
@@ -155,7 +157,10 @@ def load_budgets(overrides: Path | None = None) -> Budgets:
 
 def _key_first(error: ValidationError) -> str:
     """msgspec says "Expected `float` <= 200.0 - at `$.control.rate_hz`"."""
-    why, _, where = str(error).replace("`float`", "a number").replace("`", "").partition(" - at ")
+    message = str(error)
+    for kind, plainly in _PLAIN_KINDS.items():
+        message = message.replace(f"`{kind}`", plainly)
+    why, _, where = message.replace("`", "").partition(" - at ")
     key = where.partition("$")[2]
     if (name := why.removeprefix("Object contains unknown field ")) != why:
         key, why = f"{key}.{name}", "unknown name"

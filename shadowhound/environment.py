@@ -54,7 +54,7 @@ def variables_given() -> dict[str, str]:
 
 
 def user_path(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+    return Path(os.path.expanduser(Path(path))).absolute()  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 def unless_none(value: Any) -> Any:
@@ -94,7 +94,7 @@ class ClientSettings:
 
 # For each field: its variable, after the prefix, and what reads that.
 _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
-    "brainstem_address": ("BRAINSTEM_ADDRESS", lambda text: checked_address(text.strip())),
+    "brainstem_address": ("BRAINSTEM_ADDRESS", checked_address),
     "cortex_addresses": ("CORTEX_ADDRESSES", lambda text: tuple(comma_separated(text))),
     "data_dir": ("DATA_DIR", user_path),
     "certs_dir": ("CERTS_DIR", lambda text: unless_none(text) and user_path(text)),
@@ -108,7 +108,7 @@ def load_client_settings() -> ClientSettings:
     for field, (name, read) in _READERS.items():
         if text := given.get(PREFIX + name):
             try:
-                values[field] = read(text)
+                values[field] = read(text.strip())
             except ValueError as error:
                 raise UserError(f"{PREFIX}{name}: {error}") from None
     return ClientSettings(**values)

@@ -42,6 +42,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
         ("\ufeffexport shadowhound_brainstem_address=' thor:1 '\r\nSHADOWHOUND_DATA_DIR=~/a b # mine", {}),
         ("SHADOWHOUND_CERTS_DIR=certs/${WHO}", {"WHO": "thor", "SHADOWHOUND_CERTS_DIR": ""}),
         ("SHADOWHOUND_CERTS_DIR=certs/thor", {"SHADOWHOUND_CERTS_DIR": "None"}),
+        ("", {"SHADOWHOUND_CERTS_DIR": "certs/thor\r", "SHADOWHOUND_BUDGETS": "mine.yaml\r"}),  # sourced CRLF
+        ("SHADOWHOUND_DATA_DIR=' ./~/data '", {}),
         ("SHADOWHOUND_BUDGETS=mine.yaml\nSHADOWHOUND_DATA_DIR=~nobody-here/data", {}),
         ("SHADOWHOUND_BRAINSTEM_ADDRESS=thor:1", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "[::1]:2"}),
     ],
@@ -95,6 +97,8 @@ def test_a_budgets_file_changes_only_the_keys_that_it_names(tmp_path):
     ("text", "named"),
     [
         ("control: {rate_hz: 500}", "control.rate_hz: expected a number <= 200"),
+        ("control:\n  rate_hz:100", "control: expected lines like 'name: value', got text"),
+        ("control: {rate_hz: 100 Hz}", "control.rate_hz: expected a number, got text"),
         ("contorl: {rate_hz: 100}", "contorl: unknown name"),
         ("control: {heartbeat_timeout_s: .nan}", "heartbeat_timeout_s"),
         ("control: {rate: 100}", "control.rate: unknown name"),
