@@ -16,6 +16,7 @@ from shadowhound.plans import Step
 from shadowhound_cli.keyboard import Keyboard, at_terminal
 from shadowhound_cli.output import json_option
 from shadowhound_cli.session import Session
+from shadowhound_cli.stopping import client_for_a_stop, means_stop
 from shadowhound_cli.words import SentenceCommand, sentence
 
 replace_option = click.option("--replace", is_flag=True, help="Cancel a running mission first.")
@@ -82,8 +83,17 @@ def _argument(given: str) -> tuple[str, Any]:
     return key.lstrip("-"), value
 
 
+def _client_for(order: str | Sequence[Step] | None) -> Client:
+    try:
+        return Client()
+    except UserError:
+        if not (order and means_stop(order)):  # asked only now, since it loads the grammar
+            raise
+    return client_for_a_stop()
+
+
 async def _do(order: str | Sequence[Step] | None, replace: bool, yes: bool, as_json: bool) -> int:
-    async with Client() as client:
+    async with _client_for(order) as client:
         session = Session(client, as_json)
         if order is None:
             return await session.interruptibly(session.converse(yes))

@@ -16,7 +16,7 @@ from shadowhound.v1.common_pb2 import MissionResult, SkillResult
 from shadowhound_cli.keyboard import Keyboard, at_terminal
 from shadowhound_cli.narrator import Narrator, say
 from shadowhound_cli.output import print_json, to_json
-from shadowhound_cli.stopping import stop_robot
+from shadowhound_cli.stopping import means_stop, stop_robot
 
 INTERRUPTED = 130  # the exit status
 
@@ -86,7 +86,7 @@ class Session:
                     await self._answer(event.question, keyboard, yes)
                 status = 0 if event.result.success else 1
         except Unreachable as error:
-            if _means_stop(order):
+            if means_stop(order):
                 raise UserError(f"NOT STOPPED: {error}") from None
             if self.mission_id:
                 raise UserError("lost the brainstem mid-mission: the robot may still be moving") from None
@@ -109,7 +109,7 @@ class Session:
 
     def _typed_meanwhile(self, line: str) -> None:
         """Only a stop counts, so that an early "yes" cannot approve a plan that nobody has seen."""
-        if _means_stop(line):
+        if means_stop(line):
             self._stopping = asyncio.create_task(self._stop())
 
     async def _stop(self) -> None:
@@ -118,14 +118,6 @@ class Session:
             await stop_robot(self._client.stop())
         except UserError as error:
             click.echo(f"error: {error}", err=True)
-
-
-def _means_stop(order: str | Sequence[Step]) -> bool:
-    if not isinstance(order, str):
-        return list(order) == [Step("nav.stop")]
-    from shadowhound.grammar.interjections import is_stop
-
-    return is_stop(order)
 
 
 def _print_event(event: MissionEvent) -> None:

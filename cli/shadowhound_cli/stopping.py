@@ -1,15 +1,16 @@
 """`shadowhound stop`, `estop` and `release`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 import click
 
 from shadowhound.budgets import load_budgets
 from shadowhound.client import Client
-from shadowhound.environment import ClientSettings, load_client_settings
+from shadowhound.environment import load_client_settings
 from shadowhound.errors import UserError
+from shadowhound.plans import Step
 from shadowhound.v1.brainstem_pb2 import StopReply
 
 
@@ -24,22 +25,30 @@ async def stop_robot(request: Awaitable[StopReply]) -> str:
     return reply.message
 
 
-def _settings() -> ClientSettings:
+def means_stop(order: str | Sequence[Step]) -> bool:
+    if not isinstance(order, str):
+        return list(order) == [Step("nav.stop")]
+    from shadowhound.grammar.interjections import is_stop
+
+    return is_stop(order)
+
+
+def client_for_a_stop() -> Client:
     """A mistake in the user's budgets must not keep a stop from being sent."""
-    settings = load_client_settings()
     try:
-        load_budgets(settings.budgets_file)
-    except UserError:
-        return replace(settings, budgets_file=None)
-    return settings
+        settings = load_client_settings()
+        try:
+            load_budgets(settings.budgets_file)
+        except UserError:
+            settings = replace(settings, budgets_file=None)
+        return Client(settings=settings)
+    except UserError as error:  # a bad address or certificate
+        raise UserError(f"NOT STOPPED: {error}") from None
 
 
 async def _stop(how: Callable[[Client], Awaitable[StopReply]]) -> None:
-    async def request() -> StopReply:
-        async with Client(settings=_settings()) as client:  # which a bad address or certificate may refuse
-            return await how(client)
-
-    click.echo(await stop_robot(request()))
+    async with client_for_a_stop() as client:
+        click.echo(await stop_robot(how(client)))
 
 
 @click.command()

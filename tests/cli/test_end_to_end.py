@@ -115,6 +115,7 @@ async def test_a_comment_that_is_not_text_is_refused_before_it_is_sent():
     ("command", "setting"),
     [
         ("stop", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "thor"}),
+        ("do stop", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "thor"}),
         ("do stop", {"SHADOWHOUND_BRAINSTEM_ADDRESS": "127.0.0.1:1"}),
     ],
 )
@@ -124,14 +125,15 @@ def test_a_stop_that_never_arrives_says_not_stopped(command, setting):
     assert finished.stderr.startswith("error: NOT STOPPED: ")
 
 
-def test_a_mistake_in_other_settings_does_not_keep_a_stop_from_being_sent(stack, tmp_path):
+@pytest.mark.parametrize("command", ["stop", "do stop"])
+def test_a_mistake_in_other_settings_does_not_keep_a_stop_from_being_sent(stack, tmp_path, command):
     (tmp_path / "mine.yaml").write_text("control: {rate: 100}")
     mistakes = {
         "MOCK_ROBOT": "maybe",
         "SHADOWHOUND_CORTEX_ADDRESSES": "spark",
         "SHADOWHOUND_BUDGETS": "mine.yaml",
     }
-    finished = run("stop", env=stack.environment | mistakes)
+    finished = run(*command.split(), env=stack.environment | mistakes)
     assert (finished.returncode, finished.stderr) == (0, "")
 
 
