@@ -1,6 +1,5 @@
 """Real service processes for tests."""
 
-import asyncio
 import os
 import subprocess
 import sys
@@ -47,13 +46,6 @@ def run(*arguments, typed="", **options):
     process = shadowhound(*arguments, **options)
     printed, errors = process.communicate(typed)
     return subprocess.CompletedProcess(arguments, process.returncode, printed, errors)
-
-
-async def until(client, condition):
-    """The first status that meets the condition. Only the test's own timeout ends the wait."""
-    while not condition(status := await client.status()):
-        await asyncio.sleep(0.05)
-    return status
 
 
 def children_of(pid):

@@ -68,6 +68,21 @@ async def test_every_kind_of_stop_gets_past_a_driver_that_drops_zeros(tmp_path):
     assert {twist for _, twist in go2.twists} == {CIRCLING, (0.001, 0, 0)}
 
 
+async def test_letting_go_of_the_gamepads_sticks_sends_the_stop_that_the_driver_would_drop(tmp_path):
+    with Go2Driver(HALL) as go2, Peer() as gamepad:
+        sticks, zero = gamepad.writer("cmd_vel_joy", wire.Twist), wire.Vector3(0, 0, 0)
+        async with running(tmp_path, "bridge") as stack, holding(stack, go2):
+            await eventually(go2.request_reader.get_matched_publications)
+
+            def push_and_let_go():  # again and again, since the bridge may not be listening yet
+                sticks.write(wire.Twist(zero, wire.Vector3(0, 0, 0.5)))
+                sticks.write(wire.Twist(zero, zero))
+                return ids(go2)
+
+            assert set(await eventually(push_and_let_go)) == {1003}
+            assert not go2.twists
+
+
 async def test_a_killed_bridge_leaves_the_robot_walking_until_its_move_expires(tmp_path):
     with Go2Driver(HALL) as go2:
         async with running(tmp_path, "bridge") as stack, holding(stack, go2) as holder:

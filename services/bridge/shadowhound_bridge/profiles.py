@@ -15,10 +15,11 @@ class Profile(Struct, frozen=True, kw_only=True):
     camera_info_topic: str = "camera/camera_info"
     state_topic: str = ""
     request_topic: str = ""
-    # Nothing need publish these four.
+    # Nothing need publish these five.
     detections_topic: str = "detected_objects"
     slam_topic: str = "pose"
     joy_topic: str = "/joy"
+    sticks_topic: str = ""  # the gamepad's velocities, which outrank ours in twist_mux
     battery_topic: str = "battery"  # as those versions of go2_ros2_sdk that have one call it
 
     stamped: bool = False  # velocity goes out as TwistStamped
@@ -33,6 +34,7 @@ PROFILES = {
         cloud_topic="point_cloud2",
         state_topic="go2_states",
         request_topic="webrtc_req",
+        sticks_topic="cmd_vel_joy",
         odometry_lift_m=0.07,
     ),
     # Zhefan-Xu/isaac-go2-ros2.

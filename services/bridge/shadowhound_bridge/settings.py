@@ -52,6 +52,7 @@ class BridgeSettings(Settings):
     ros_detections_topic: RosName | None = None
     ros_slam_topic: RosName | None = None
     ros_joy_topic: RosName | None = None
+    ros_sticks_topic: RosName | None = None
     ros_battery_topic: RosName | None = None
     ros_stamped: bool | None = None
     ros_sim_time: bool | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from shadowhound.body import sport
 from shadowhound.senses import BodyState, Frame, Posture, Senses
 from shadowhound.v1 import body_pb2, common_pb2
 from shadowhound_bridge import go2_state
@@ -40,7 +41,7 @@ class Topics:
         self._missing: list[str] = []
         self._state, self._mode = BodyState(), 0
         self._battery: tuple[float, float] = (math.nan, -math.inf)  # and when it was read
-        self._pressed = False
+        self._pressed = self._sticks_pushed = False
         self._ros_time = 0.0
         self._known_publishers: dict[str, set[str]] = {}
         self._newest_publisher: dict[str, str] = {}
@@ -70,6 +71,7 @@ class Topics:
         self._overhear(profile.slam_topic, "PoseWithCovarianceStamped", "geometry_msgs", self._on_slam)
         self._overhear(profile.battery_topic, "BatteryState", "sensor_msgs", self._on_battery)
         self._subscribe(profile.joy_topic, "Joy", "sensor_msgs", self._on_joy, best_effort(50))
+        self._subscribe(profile.sticks_topic, "Twist", "geometry_msgs", self._on_sticks, best_effort(50))
         self._subscribe("/tf_static", "TFMessage", "tf2_msgs", sensing.fixed.add, latched(100))
 
     def _live_mode(self) -> int | None:
@@ -167,6 +169,13 @@ class Topics:
         pressed = any(any(message.buttons[n : n + 1]) for n in self._settings.ros_stop_buttons)
         changed, self._pressed = pressed != self._pressed, pressed
         return Senses(state=self._body_state()) if changed else None
+
+    def _on_sticks(self, message: Any) -> None:
+        """The driver drops the all-zero Twist that says they were let go, and would walk on for a second."""
+        pushed = any((message.linear.x, message.linear.y, message.angular.z))
+        if self._sticks_pushed and not pushed:
+            self.outlet.send_request(sport.STOP_MOVE)
+        self._sticks_pushed = pushed
 
     def _body_state(self) -> BodyState:
         state = self._state if self._is_live(self._profile.state_topic) else BodyState()
