@@ -119,5 +119,5 @@ def test_the_manual_shows_what_the_grammar_does():
     assert len(examples) > 15
     for sentences, skills in examples:
         for text in sentences.split(" · "):
-            steps = understand(re.sub(r" \(\d+°\)", "", text)).steps
+            steps = understand(re.sub(r" \(.+\)$", "", text)).steps
             assert fnmatch(", ".join(f"`{step.skill}`" for step in steps), skills), text
