@@ -23,7 +23,12 @@ def processes_of(stack):
     return services | {child.cmdline()[2]: child for each in services.values() for child in each.children()}
 
 
-async def test_brainstem_bridge_and_logger_average_under_600_mb_while_the_robot_looks_and_walks(tmp_path):
+def rss_and_pss_mb(process):
+    memory = process.memory_full_info()
+    return memory.rss / 1e6, memory.pss / 1e6
+
+
+async def test_brainstem_bridge_and_logger_stay_under_600_mb_while_the_robot_looks_and_walks(tmp_path):
     with Go2Driver(load_scene("living_room")) as go2:
         async with running(tmp_path, *SERVICES) as stack, raw_video(stack), stack.client() as client:
 
@@ -35,14 +40,14 @@ async def test_brainstem_bridge_and_logger_average_under_600_mb_while_the_robot_
             processes, samples = processes_of(stack), []
             walk = asyncio.create_task(client.do("go to (3.8, 0.8)"))
             while not (await asyncio.wait([walk], timeout=0.13))[0]:  # out of step with the frames
-                samples.append([process.memory_info().rss / 1e6 for process in processes.values()])
+                samples.append([rss_and_pss_mb(process) for process in processes.values()])
             assert walk.result().success
-            pss = [process.memory_full_info().pss / 1e6 for process in processes.values()]
-    rss, totals = np.mean(samples, axis=0), np.sum(samples, axis=1)
-    for name, resident, proportional in zip(
-        [*processes, "all"], [*rss, rss.sum()], [*pss, sum(pss)], strict=True
-    ):
-        print(f"{name:42} RSS {resident:4.0f} MB   PSS {proportional:4.0f} MB")
-    print(f"The sum of RSS ran from {totals.min():.0f} to {totals.max():.0f} MB.")
+    totals = np.sum(samples, axis=1)
+    means = dict(zip(processes, np.mean(samples, axis=0), strict=True))
+    for name, (rss, pss) in (
+        means | {"all": totals.mean(axis=0), "all, at most": totals.max(axis=0)}
+    ).items():
+        print(f"{name:42} RSS {rss:4.0f} MB   PSS {pss:4.0f} MB")
     assert len(processes) == 6  # with the control loop, perception and the camera's reader
-    assert totals.mean() < BUDGET_MB
+    # A sum of RSS counts each shared library up to six times, and varies with how the kernel maps them.
+    assert max(pss for _, pss in totals) < BUDGET_MB
